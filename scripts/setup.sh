@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Install what is missing on Debian or Ubuntu, and leave .venv/bin/benchvet.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PATH:/usr/sbin
+
+missing=()
+for package in ca-certificates python3-venv runc buildah slirp4netns uidmap golang-github-containers-common \
+  libfaketime locales mmdebstrap docker-registry shellcheck; do
+  dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+done
+if ((${#missing[@]})); then
+  echo "Installing ${missing[*]}"
+  root=()
+  ((EUID == 0)) || root=(sudo)
+  # One unreachable third-party source must not stop the rest.
+  "${root[@]}" apt-get update -qq || true
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  # The tests start registries of their own. The packaged service would listen on every interface.
+  if [[ " ${missing[*]} " == *" docker-registry "* && -d /run/systemd/system ]]; then
+    "${root[@]}" systemctl disable --now docker-registry
+  fi
+fi
+
+if [[ ! -x .venv/bin/benchvet || requirements.txt -nt .venv/installed || pyproject.toml -nt .venv/installed ]]; then
+  echo "Installing benchvet into .venv"
+  if [[ ! -x .venv/uv/bin/uv ]]; then
+    python3 -m venv .venv/uv
+    .venv/uv/bin/pip install --quiet --disable-pip-version-check uv
+  fi
+  export UV_SYSTEM_CERTS=1
+  [[ -x .venv/bin/python ]] || .venv/uv/bin/uv venv --quiet --allow-existing --python '>=3.11' .venv
+  .venv/uv/bin/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+  .venv/bin/python -m compileall -q src
+  touch .venv/installed
+fi
+
+# Dockerfiles with heredocs need buildah 1.33.
+if [[ ! -x .venv/tools/bin/buildah ]] && dpkg --compare-versions "$(buildah --version | cut -d' ' -f3)" lt 1.33; then
+  conda=$(command -v micromamba mamba conda | head -n 1 || true)
+  if [[ -z $conda ]] || ! "$conda" create -q -y -p "$PWD/.venv/tools" --override-channels -c conda-forge 'buildah>=1.33' >/dev/null; then
+    echo "This buildah can't build Dockerfiles with heredocs. 'benchvet doctor' says how to get a newer one."
+  fi
+fi

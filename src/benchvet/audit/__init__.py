@@ -1,0 +1,1 @@
+"""Ask a task questions and report what it gets wrong."""

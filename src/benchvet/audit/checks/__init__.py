@@ -1,0 +1,1 @@
+"""One file a check, each a function from a subject to findings."""

@@ -1,0 +1,77 @@
+"""oracle-fails: the reference solution does not pass."""
+
+import os
+import re
+
+from benchvet.audit.blame import outside_cause
+from benchvet.audit.subject import Case, Subject
+from benchvet.findings import Finding
+from benchvet.trials.outcome import Kind, Outcome
+
+_FIXES = {
+    Kind.PACKAGE_GONE: "Pin a version that still exists, and install it in the image so that it can't rot again.",
+    Kind.NOT_FOUND: "Ship the file with the task, or fetch it from an address that will last.",
+    Kind.NETWORK: "Install what the solution and the tests need in the image, so that they run offline.",
+    Kind.INSTALL: "Install the verifier's tools in the image.",
+    Kind.MISSING_TOOL: "Install the missing tool in the image.",
+    Kind.MISSING_FILE: "Add the file to environment/; a checkout may have left out large files.",
+    Kind.BUILD: "Repair the failing step of the Dockerfile.",
+    Kind.START: "Repair the entrypoint, the health check or the set-up command.",
+    Kind.TIME_LIMIT: "Raise the time limit, or make the work faster.",
+    Kind.MEMORY: "Raise memory_mb, or use less memory.",
+    Kind.NO_REWARD: "Make test.sh write /logs/verifier/reward.txt on every path.",
+    Kind.BAD_REWARD: "Make test.sh write one finite number to /logs/verifier/reward.txt.",
+}
+_DEFAULT_FIX = "Repair the solution or the tests, so that the reference earns the full reward."
+_NEEDS_RAW_SOCKETS = re.compile(
+    r"(?i)(?:ping|mknod|socket|tcpdump|SOCK_RAW).*\n?.*(?:not permitted|don't have permission)"
+)
+
+
+async def check(subject: Subject) -> list[Finding]:
+    reference = subject.reference
+    if reference is None or reference.passed or subject.failure_explained:
+        return []
+    return failure_findings(subject.case, reference)
+
+
+def failure_findings(case: Case, outcome: Outcome) -> list[Finding]:
+    kind = outcome.cause.kind if outcome.cause else Kind.TESTS_FAILED
+    if kind in (Kind.SANDBOX, Kind.DISK, Kind.TASK):
+        return []
+    doubt = _doubt(case, outcome, kind)
+    ending = f"earns {outcome.reward:g}: {outcome.cause}" if outcome.status == "scored" else f"is {outcome}"
+    subject = "The reference solution" if case.task.solution else "Every trial"
+    return [
+        Finding(
+            code="oracle-fails",
+            evidence="suspected" if doubt else "proven",
+            summary=f"{subject} {ending}.{f' This proves nothing about the task: {doubt}.' if doubt else ''}",
+            fix=_FIXES.get(kind, _DEFAULT_FIX),
+            command=case.command("oracle" if case.task.solution else "nop"),
+            logs=case.keep_logs("oracle", outcome),
+        )
+    ]
+
+
+def _doubt(case: Case, outcome: Outcome, kind: Kind) -> str | None:
+    phase = outcome.cause.phase if outcome.cause else ""
+    if case.substituted_bases:
+        return f"it ran on a substituted base, not on {', '.join(case.substituted_bases)}"
+    if outside_cause(outcome, case.task):
+        return "the network may be at fault"
+    if kind == Kind.MISSING_FILE:
+        return "this copy of the task may be incomplete"
+    if kind == Kind.INSTALL or (kind == Kind.BUILD and phase):
+        return "the builder, a registry or an installer's settings may be at fault"
+    if kind == Kind.TIME_LIMIT and (phase == "image build" or case.options.shortens_time_limits()):
+        return "the limit depends on this machine and on the options"
+    if (case.task.config.environment.cpus or 0) > (os.cpu_count() or 1):
+        return "the task asks for more CPUs than this machine has"
+    if len(outcome.rewards) > 1 and "reward" not in outcome.rewards:
+        return "reward.json names no single reward"
+    if _NEEDS_RAW_SOCKETS.search(outcome.log("")):
+        return "it may need raw sockets or device files, which Docker allows and this sandbox does not"
+    if "Exec format error" in outcome.log(""):
+        return "it may be built for another architecture"
+    return None

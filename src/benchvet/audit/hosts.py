@@ -1,0 +1,104 @@
+"""Other machines that a task might run on. What the task itself pins is left as it is."""
+
+import math
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+from benchvet.audit.subject import Subject
+from benchvet.sandbox import disguises
+from benchvet.sandbox.protocol import Entry, Sandbox
+from benchvet.trials import warm
+
+_FAKETIME, _LOCALES = "/benchvet/libfaketime.so", "/benchvet/locales"
+_WEDNESDAY, _SUNDAY = 2, 6
+
+
+@dataclass(frozen=True)
+class Host:
+    aspect: str
+    description: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Sequence[Entry] = ()
+    cpus: int | None = None
+
+
+def trial_changes(subject: Subject, hosts: Sequence[Host]) -> dict[str, Any]:
+    """The conditions of a trial on a machine that differs in all these ways."""
+    env = {name: value for host in hosts for name, value in host.env.items()}
+    if "FAKETIME" in env:
+        # Certificates and package lists expire, so installers keep the true clock.
+        env["PATH"] = warm.shimmed_path({**subject.image.env, **subject.task.config.environment.env}["PATH"])
+
+    async def disguise(sandbox: Sandbox) -> None:
+        await sandbox.put(entry for host in hosts for entry in host.files)
+        if "FAKETIME" in env:
+            await warm.put_shims(sandbox, subject.task, subject.image)
+
+    cpus = next((host.cpus for host in hosts if host.cpus), None)
+    return {"env": env, "before_start": (disguise,), "visible_cpus": cpus}
+
+
+def is_pinned(subject: Subject, *names: str) -> bool:
+    return any(name in subject.image.env or name in subject.task.config.environment.env for name in names)
+
+
+def with_seed(seed: int) -> Host:
+    return Host("hash seed", f"PYTHONHASHSEED={seed}", {"PYTHONHASHSEED": str(seed)})
+
+
+def with_clock(seconds: int) -> Host:
+    library = disguises.faketime_library()
+    env = {
+        "LD_PRELOAD": _FAKETIME,
+        "FAKETIME": f"{seconds:+d}",
+        "FAKETIME_SKIP_CMDS": "uv,uvx,npm",
+        "NO_FAKE_STAT": "1",
+    }
+    files = [Entry(_FAKETIME, stat.S_IFREG | 0o755, library)] if library else []
+    return Host("date", f"the date set to {date.today() + timedelta(seconds=seconds)}", env, files)
+
+
+def future_dates() -> Iterator[Host]:
+    """Another year, month, day of the week and half of the day."""
+    for days, weekday, hours in ((400, _SUNDAY, 0), (190, _WEDNESDAY, 12)):
+        days += (weekday - date.today().weekday() - days) % 7
+        yield with_clock((days * 24 + hours) * 3600)
+
+
+def past_dates() -> Iterator[Host]:
+    """When a task that fails today may have been written."""
+    return (with_clock(-days * 86400) for days in (3, 30, 120, 240, 365, 550, 730, 1095))
+
+
+async def time_zones(subject: Subject) -> list[Host]:
+    zone = await subject.untouched.stat("/etc/localtime")
+    if is_pinned(subject, "TZ") or (zone and not zone.path.endswith(("UTC", "UCT", "/etc/localtime"))):
+        return []
+    # These rules need no zone files, and at any hour one of them is on another date than UTC.
+    return [Host("time zone", f"TZ={rule} ({name})", {"TZ": rule}) for rule, name in _ZONES]
+
+
+_ZONES = (("EAST-13:45", "UTC+13:45"), ("WEST+11", "UTC-11"))
+
+
+def locales(subject: Subject) -> list[Host]:
+    if is_pinned(subject, "LANG", "LC_ALL"):
+        return []
+    if not disguises.has_locales():
+        subject.skip(f"host-dependent ({disguises.LOCALE})", "this machine has no locale sources")
+        return [Host("locale", "LANG=C.UTF-8", {"LANG": "C.UTF-8"})]
+    env = {"LANG": disguises.LOCALE, "LOCPATH": _LOCALES}
+    return [Host("locale", f"LANG={disguises.LOCALE}", env, disguises.locale_entries(_LOCALES))]
+
+
+def cpu_counts(subject: Subject) -> list[Host]:
+    """Never fewer than the task asks for. `nproc` believes OMP_NUM_THREADS, which shows it more than there are."""
+    here, fewest = len(os.sched_getaffinity(0)), math.ceil(subject.task.config.environment.cpus or 1)
+    most = max(here, fewest) * 2 + 3
+    hosts = [Host("CPU count", f"{fewest} CPU{'s' * (fewest > 1)}", cpus=fewest)] if fewest < here else []
+    env = {} if is_pinned(subject, "OMP_NUM_THREADS") else {"OMP_NUM_THREADS": str(most), "OMP_WAIT_POLICY": "passive"}
+    return [*hosts, Host("CPU count", f"{most} CPUs", env, cpus=most)]

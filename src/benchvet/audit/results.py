@@ -1,0 +1,50 @@
+"""What an audit stores about a task."""
+
+from datetime import UTC, datetime
+
+from pydantic import Field
+
+from benchvet.findings import Finding, Verdict
+from benchvet.jobs.plan import FORMAT_VERSION
+from benchvet.records import Record
+from benchvet.trials.outcome import Outcome, Status
+
+
+class Control(Record):
+    status: Status
+    reward: float | None
+    cause: str | None
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Control":
+        return cls(status=outcome.status, reward=outcome.reward, cause=outcome.cause and str(outcome.cause))
+
+
+class Repeatability(Record):
+    trials: int
+    failures: int
+    failure_rate_bound: float
+    """With 95% confidence, the reference fails no more often than this."""
+
+
+class TaskAudit(Record):
+    format_version: int = FORMAT_VERSION
+    name: str
+    path: str
+    verdict: Verdict
+    reason: str | None = None
+    """Why the task is unchecked."""
+    findings: list[Finding] = []
+    controls: dict[str, dict[str, Control]] = {}
+    """By rules, then by agent."""
+    repeatability: Repeatability | None = None
+    skipped: list[str] = []
+    notes: list[str] = []
+    task_digest: str | None = None
+    image: str | None = None
+    substituted_bases: dict[str, str] = {}
+    unenforced_limits: tuple[str, ...] = ()
+    questions: int = 0
+    """How many times the verifier was run."""
+    audited_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    seconds: float = 0

@@ -1,0 +1,96 @@
+"""What a user can set. The command line and the Python API take the same options."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, ValidationError, field_validator
+
+from benchvet.errors import UsageError, describe_invalid
+from benchvet.records import Record
+from benchvet.sandbox.protocol import Recipe
+from benchvet.sandbox.recipes import recipe_for
+from benchvet.tasks.model import Task
+from benchvet.trials.conditions import Conditions, Rules
+
+Count = Annotated[int, Field(ge=1)]
+Multiplier = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Options(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    concurrency: Count = Field(default_factory=lambda: 2 * (os.cpu_count() or 1))
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    max_tasks: Count | None = None
+    trials: Count = 1
+    jobs_dir: Path = Path("jobs")
+    job_name: Annotated[str, Field(pattern=r"^[^/.][^/]*$")] | None = None
+    timeout_multiplier: Multiplier = 1
+    agent_timeout_multiplier: Multiplier | None = None
+    verifier_timeout_multiplier: Multiplier | None = None
+    sandbox: str = "native"
+    bases: tuple[str, ...] = ()
+    """Each is `GLOB=IMAGE`, where the image may be a root file system tar."""
+    force_build: bool = False
+    rebuild: bool = False
+    pass_env: tuple[str, ...] = ()
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise UsageError(describe_invalid(error)) from None
+
+    @field_validator("bases")
+    @classmethod
+    def _both_halves(cls, bases: tuple[str, ...]) -> tuple[str, ...]:
+        for base in bases:
+            if not all(base.partition("=")):
+                raise ValueError(f"{base!r} must be GLOB=IMAGE")
+        return bases
+
+    def located(self) -> Self:
+        """With each tar named by its absolute path, once it is known to exist."""
+        return self.changed(bases=tuple(map(_locate_tar, self.bases)))
+
+    def recipe(self, task: Task) -> Recipe:
+        bases = [base.partition("=")[::2] for base in self.bases]
+        return recipe_for(task, bases, self.force_build, self.timeout_multiplier)
+
+    def conditions(self) -> Conditions:
+        return Conditions(
+            agent_time_scale=self.agent_timeout_multiplier or self.timeout_multiplier,
+            verifier_time_scale=self.verifier_timeout_multiplier or self.timeout_multiplier,
+            passed_variables=self.pass_env,
+        )
+
+    def shortens_time_limits(self) -> bool:
+        conditions = self.conditions()
+        return min(conditions.agent_time_scale, conditions.verifier_time_scale) < 1
+
+    def reproducing_flags(self) -> list[str]:
+        """The options that another command needs to get the same image and limits."""
+        flags = [word for base in self.bases for word in ("--base", base)]
+        flags += [word for name in self.pass_env for word in ("--pass-env", name)]
+        for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
+            if (value := getattr(self, name)) != type(self).model_fields[name].default:
+                flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
+        return flags + ["--force-build"] * self.force_build
+
+
+def _locate_tar(base: str) -> str:
+    glob, _, image = base.partition("=")
+    if not image.endswith((".tar", ".tar.gz", ".tgz", ".tar.xz")) and not image.startswith(("/", ".", "~")):
+        return base
+    tar = Path(image).expanduser().absolute()
+    if not tar.is_file():
+        raise UsageError(f"the base {image} does not exist")
+    return f"{glob}={tar}"
+
+
+class RunOptions(Options):
+    agent: str = "oracle"
+    agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
+    rules: Rules = "guarded"

@@ -1,0 +1,95 @@
+"""An audit in a terminal."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from benchvet.audit.results import Control, TaskAudit
+from benchvet.audit.views import Audit
+from benchvet.findings import Finding
+from benchvet.report.text import count, indented, plain
+
+_STYLES = {"clear": "green", "defective": "bold red", "unchecked": "yellow"}
+_MOST_NAMES = 12
+
+
+def verdict_line(task: TaskAudit) -> Text:
+    return Text.assemble((f"{task.verdict:<10}", _STYLES[task.verdict]), " ", plain(task.name, "bold"))
+
+
+def print_audit(console: Console, audit: Audit) -> None:
+    for task in audit.tasks:
+        _print_task(console, task)
+    _print_runner_findings(console, audit)
+    _print_shared(
+        console, audit.tasks, "Substituted", lambda t: (f"{a} by {b}" for a, b in t.substituted_bases.items())
+    )
+    _print_shared(console, audit.tasks, "Not enforced", lambda task: task.unenforced_limits)
+    totals = ", ".join(f"{number} {verdict}" for verdict, number in audit.counts.items())
+    questions = count(sum(task.questions for task in audit.tasks), "question")
+    console.print(Text(f"{count(len(audit.tasks), 'task')}: {totals}; {questions} asked", "bold"))
+    console.print(plain(f"Stored in {audit.job}"), soft_wrap=True)
+
+
+def _reward(control: Control) -> str:
+    return control.status if control.reward is None else f"{control.reward:g}"
+
+
+def _print_task(console: Console, task: TaskAudit) -> None:
+    console.print(verdict_line(task))
+    facts = [
+        f"{rules}: " + ", ".join(f"{agent} {_reward(runs[agent])}" for agent in sorted(runs, reverse=True))
+        for rules, runs in task.controls.items()
+    ]
+    if repeats := task.repeatability:
+        bound = f"failure rate at most {repeats.failure_rate_bound:.0%} with 95% confidence"
+        facts.append(f"the oracle failed {repeats.failures} of {repeats.trials} ({bound})")
+    if facts:
+        indented(console, 2, ("; ".join(facts), "dim"))
+    own = [finding for finding in task.findings if finding.scope == "task"]
+    if task.reason and not any(finding.code == "oracle-fails" for finding in own):
+        indented(console, 2, plain(task.reason))
+    for finding in own:
+        _print_finding(console, finding, finding.evidence)
+    for note in task.notes:
+        indented(console, 2, plain(f"note: {note}", "dim"))
+    by_reason = defaultdict(list)
+    for what, _, why in (skipped.partition(": ") for skipped in task.skipped):
+        by_reason[why].append(what)
+    for why, checks in by_reason.items():
+        indented(console, 2, plain(f"skipped {', '.join(checks)}: {why}", "dim"))
+    console.print()
+
+
+def _print_finding(console: Console, finding: Finding, label: str) -> None:
+    style = "red" if finding.is_defect else "yellow"
+    indented(console, 2, (finding.code, style), " ", plain(f"({label})"))
+    indented(console, 4, plain(finding.summary))
+    indented(console, 4, ("fix: ", "bold"), plain(finding.fix))
+    if finding.command:
+        console.print(Text.assemble(("    see: ", "bold"), plain(finding.command)), soft_wrap=True)
+
+
+def _names(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMES]) + (
+        f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    )
+
+
+def _print_runner_findings(console: Console, audit: Audit) -> None:
+    if audit.runner_findings:
+        console.print("Faults that depend on the runner's rules, and change no verdict", style="bold")
+    for code, names in audit.runner_findings.items():
+        example = next(f for task in audit.tasks for f in task.findings if f.code == code and f.scope == "runner")
+        _print_finding(console, example, f"{len(names)} of {len(audit.tasks)} tasks: {_names(names)}")
+    if audit.runner_findings:
+        console.print()
+
+
+def _print_shared(
+    console: Console, tasks: Sequence[TaskAudit], title: str, facts: Callable[[TaskAudit], Iterable[str]]
+) -> None:
+    if found := dict.fromkeys(fact for task in tasks for fact in facts(task)):
+        console.print(plain(f"{title}: {', '.join(found)}", "dim"), soft_wrap=True)

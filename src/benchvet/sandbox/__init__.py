@@ -1,0 +1,1 @@
+"""Images, and the sandboxes that run them."""

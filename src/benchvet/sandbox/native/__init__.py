@@ -1,0 +1,1 @@
+"""The daemonless sandbox: buildah, runc, overlayfs and slirp4netns."""

@@ -1,0 +1,77 @@
+"""Resource limits: which of them this machine can enforce, and the control groups that runc leaves."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchvet.sandbox.native.tools import is_rootless
+from benchvet.sandbox.protocol import Setup
+
+MAX_PROCESSES = 4096
+_ROOT = Path("/sys/fs/cgroup")
+_PERIOD = 100_000
+
+
+@cache
+def is_unified() -> bool:
+    return (_ROOT / "cgroup.controllers").exists()
+
+
+@cache
+def controllers() -> frozenset[str]:
+    wanted = frozenset({"cpu", "memory", "pids"})
+    if is_rootless():
+        return frozenset()
+    if not is_unified():
+        return frozenset(name for name in wanted if os.access(_ROOT / name, os.W_OK))
+    offered = (_ROOT / "cgroup.subtree_control").read_text().split() if os.access(_ROOT, os.W_OK) else []
+    return wanted.intersection(offered)
+
+
+@cache
+def _limits_swap() -> bool:
+    return is_unified() or (_ROOT / "memory/memory.memsw.limit_in_bytes").exists()
+
+
+def resources(setup: Setup) -> dict[str, Any]:
+    if not controllers():
+        return {}
+    limits: dict[str, Any] = {"devices": [{"allow": False, "access": "rwm"}]}
+    if setup.cpus and "cpu" in controllers():
+        limits["cpu"] = {
+            "quota": max(1000, int(min(setup.cpus, os.cpu_count() or 1) * _PERIOD)),
+            "period": _PERIOD,
+        }
+    if setup.memory_mb and "memory" in controllers():
+        limits["memory"] = dict.fromkeys(("limit", "swap") if _limits_swap() else ("limit",), setup.memory_mb << 20)
+    if "pids" in controllers():
+        limits["pids"] = {"limit": MAX_PROCESSES}
+    return limits
+
+
+def unenforced(setup: Setup) -> list[str]:
+    asked = [
+        ("cpus", "cpu", setup.cpus),
+        ("memory_mb", "memory", setup.memory_mb),
+        ("processes", "pids", MAX_PROCESSES),
+        ("storage_mb", "storage", setup.storage_mb),
+    ]
+    return [limit for limit, controller, value in asked if value and controller not in controllers()]
+
+
+def memory_kills(groups: Iterable[str]) -> int:
+    for group in groups:
+        with suppress(OSError):
+            events = Path(group, "memory.events" if is_unified() else "memory.oom_control").read_text()
+            return sum(map(int, re.findall(r"^oom_kill (\d+)", events, re.MULTILINE)))
+    return 0
+
+
+def remove(groups: Iterable[str | Path]) -> None:
+    for group in groups:
+        with suppress(OSError):
+            os.rmdir(group)

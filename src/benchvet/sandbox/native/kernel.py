@@ -1,0 +1,66 @@
+"""The few Linux calls that Python's standard library lacks."""
+
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+MS_NOSUID, MS_NODEV, MS_BIND = 2, 4, 4096
+_MNT_DETACH = 2
+_CLONE_NEWNET = 0x40000000
+_SYS_OPENAT2 = 437
+_RESOLVE_NO_MAGICLINKS, _RESOLVE_NO_SYMLINKS, _RESOLVE_IN_ROOT = 0x02, 0x04, 0x10
+_OWN_NETWORK = "/proc/thread-self/ns/net"
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _checked(result: int, subject: object) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number), str(subject))
+    return result
+
+
+def fd_path(fd: int) -> str:
+    return f"/proc/self/fd/{fd}"
+
+
+def mount(source: str, target: str | os.PathLike[str], kind: str = "", flags: int = 0, data: str = "") -> None:
+    arguments = os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), data.encode()
+    _checked(_libc.mount(*arguments), f"mount {kind} {target}")
+
+
+def unmount(target: os.PathLike[str]) -> None:
+    _checked(_libc.umount2(os.fsencode(target), _MNT_DETACH), target)
+
+
+def open_in_root(root: int, path: str, flags: int, *, follow: bool = True) -> int:
+    """Open a path as if `root` were `/`. The kernel keeps links and `..` inside it, with no race."""
+    resolve = _RESOLVE_IN_ROOT | _RESOLVE_NO_MAGICLINKS | (0 if follow else _RESOLVE_NO_SYMLINKS)
+    how = (ctypes.c_uint64 * 3)(flags | os.O_CLOEXEC, 0, resolve)
+    size = ctypes.c_size_t(ctypes.sizeof(how))
+    while True:
+        try:
+            return _checked(_libc.syscall(_SYS_OPENAT2, root, os.fsencode(path), how, size), path)
+        except BlockingIOError:  # The kernel asks for a retry when any rename races with a `..`.
+            continue
+
+
+@contextmanager
+def in_network(namespace: int | None) -> Iterator[None]:
+    """Move this thread into a network namespace, or into a new one. Never await inside."""
+    own = open_network()
+    try:
+        moved = _libc.unshare(_CLONE_NEWNET) if namespace is None else _libc.setns(namespace, _CLONE_NEWNET)
+        _checked(moved, "network namespace")
+        try:
+            yield
+        finally:
+            _checked(_libc.setns(own, _CLONE_NEWNET), "network namespace")
+    finally:
+        os.close(own)
+
+
+def open_network() -> int:
+    return os.open(_OWN_NETWORK, os.O_RDONLY)

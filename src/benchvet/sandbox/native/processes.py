@@ -1,0 +1,139 @@
+"""Start, await and signal processes. The worker is process 1 of its namespace, so orphans become its own."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchvet.sandbox.protocol import SandboxError
+
+
+async def readable(fd: int) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(fd, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(fd)
+
+
+class Child:
+    """asyncio's own subprocesses cost a thread each, and can't adopt a process that runc has left."""
+
+    def __init__(self, pid: int, started: "subprocess.Popen[bytes] | None" = None) -> None:
+        self.pid = pid
+        self._started = started
+        self._exit = asyncio.ensure_future(self._reap())
+
+    @classmethod
+    def spawn(cls, argv: Sequence[str | Path], **options: Any) -> "Child":
+        streams: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        started = subprocess.Popen(argv, **(streams | options))
+        return cls(started.pid, started)
+
+    async def _reap(self) -> int:
+        fd = os.pidfd_open(self.pid)
+        try:
+            await readable(fd)
+        finally:
+            os.close(fd)
+        code = self._started.wait() if self._started else os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return code if code >= 0 else 128 - code
+
+    @property
+    def running(self) -> bool:
+        return not self._exit.done()
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self._exit)
+
+    async def kill(self) -> None:
+        if self.running:
+            os.kill(self.pid, signal.SIGKILL)
+        await self.wait()
+
+
+async def capture(
+    argv: Sequence[str | Path], env: Mapping[str, str] | None = None, timeout: float | None = None
+) -> tuple[int | None, str, str]:
+    """The exit code, or None after a time-out, with the output and the errors."""
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as out,
+        tempfile.TemporaryFile("w+", errors="replace") as err,
+    ):
+        child = Child.spawn(argv, stdout=out, stderr=err, env=env)
+        try:
+            code = await asyncio.wait_for(child.wait(), timeout)
+        except TimeoutError:
+            code = None
+        finally:
+            await child.kill()
+        out.seek(0)
+        err.seek(0)
+        return code, out.read(), err.read()
+
+
+async def checked(argv: Sequence[str | Path], env: Mapping[str, str] | None = None) -> str:
+    code, output, errors = await capture(argv, env)
+    if code != 0:
+        raise SandboxError(f"{Path(argv[0]).name} failed: {errors.strip()[-500:]}")
+    return output
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int
+    name: str
+    state: str
+
+
+def neighbours(init: int) -> list[Process]:
+    """The live processes that share a process namespace with `init`, apart from itself."""
+    found = []
+    with suppress(OSError):
+        namespace = os.readlink(f"/proc/{init}/ns/pid")
+        for name in os.listdir("/proc"):
+            with suppress(OSError):
+                if name.isdigit() and int(name) != init and os.readlink(f"/proc/{name}/ns/pid") == namespace:
+                    found.append(describe(int(name)))
+    return [process for process in found if process.state != "Z"]
+
+
+def describe(pid: int) -> Process:
+    head, _, tail = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")
+    state, parent = tail.split()[:2]
+    return Process(pid, int(parent), head.partition("(")[2], state)
+
+
+def send(pids: Collection[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def pause_all(init: int) -> set[int]:
+    """Stop every process beside `init`, even those that are forking, and return them."""
+    paused: set[int] = set()
+    while fresh := {process.pid for process in neighbours(init)} - paused:
+        send(fresh, signal.SIGSTOP)
+        paused |= fresh
+    return paused
+
+
+def kill_newcomers(init: int, residents: Collection[int]) -> None:
+    """Kill every process beside `init` that is not a resident or a resident's descendant."""
+    paused = pause_all(init)
+    everyone = neighbours(init)
+    spared = set(residents)
+    while children := {process.pid for process in everyone if process.parent in spared} - spared:
+        spared |= children
+    send(paused - spared, signal.SIGKILL)
+    send(paused & spared, signal.SIGCONT)

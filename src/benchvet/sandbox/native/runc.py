@@ -1,0 +1,69 @@
+"""Start processes with runc, and clear up after them."""
+
+import asyncio
+import itertools
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from benchvet.sandbox.native import cgroups
+from benchvet.sandbox.native.processes import Child
+from benchvet.sandbox.native.scratch import Scratch
+from benchvet.sandbox.native.tools import search_path, tool
+from benchvet.sandbox.protocol import SandboxError
+
+_numbers = itertools.count()
+
+
+class Container:
+    """Each call detaches, so that a process writes straight to its log and no runc stays in memory."""
+
+    def __init__(self, scratch: Scratch, bundle: Path, cpus: int | None) -> None:
+        self._name = f"c{next(_numbers)}"
+        self._scratch = scratch
+        self._folder = bundle / self._name
+        self._cpus = cpus
+        self._groups: list[str] = []
+        self._memory_kills = 0
+        self.cgroup = f"{scratch.cgroup}/{self._name}"
+        self._folder.mkdir(0o700)
+
+    async def run(self, config: Mapping[str, Any], stdin: int | None, output: int) -> Child:
+        (self._folder / "config.json").write_text(json.dumps(config))
+        first = await self._detach(["run", "--no-new-keyring", f"--bundle={self._folder}"], stdin, output)
+        state = json.loads((self._scratch.runc_root / self._name / "state.json").read_text())
+        groups = (state.get("cgroup_paths") or {}).values()
+        self._groups = [group for group in groups if group.endswith(self.cgroup)]
+        self._scratch.note_cgroups(self._groups)
+        return first
+
+    async def exec(self, process: Mapping[str, Any], output: int) -> Child:
+        path = self._folder / f"process{next(_numbers)}.json"
+        path.write_text(json.dumps(process))
+        # A process that nobody adopts is never reaped, and would keep the sandbox from ending.
+        return await asyncio.shield(self._detach(["exec", f"--process={path}"], None, output))
+
+    async def _detach(self, arguments: list[str], stdin: int | None, output: int) -> Child:
+        pid_file, log = (self._folder / f"{next(_numbers)}.{kind}" for kind in ("pid", "log"))
+        argv = [tool("runc"), f"--root={self._scratch.runc_root}", f"--log={log}", "--log-format=json"]
+        argv += [*arguments, "--detach", f"--pid-file={pid_file}", self._name]
+        streams = {"stdout": output, "stderr": output} | ({} if stdin is None else {"stdin": stdin})
+        if await Child.spawn(argv, env={"PATH": search_path(), "GOMAXPROCS": "1"}, **streams).wait():
+            lines = log.read_text().splitlines() if log.exists() else []
+            raise SandboxError(json.loads(lines[-1])["msg"] if lines else "runc failed and gave no reason")
+        child = Child(int(pid_file.read_text()))
+        if self._cpus:
+            os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[: self._cpus])
+        return child
+
+    def new_memory_kills(self) -> bool:
+        known, self._memory_kills = self._memory_kills, cgroups.memory_kills(self._groups)
+        return self._memory_kills > known
+
+    def forget(self) -> None:
+        """What `runc delete` does once the processes are gone, without the cost of starting it."""
+        cgroups.remove(self._groups)
+        shutil.rmtree(self._scratch.runc_root / self._name, ignore_errors=True)

@@ -1,0 +1,67 @@
+"""One worker's temporary space, and the sweeping of what a killed worker has left."""
+
+import subprocess
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from benchvet.sandbox.native import cgroups, kernel
+from benchvet.sandbox.native.network import ETC_FILES
+from benchvet.sandbox.native.tools import cache_dir
+
+
+class Scratch:
+    def __init__(self, disk: Path) -> None:
+        self.disk = disk
+        self.cgroup = f"benchvet-{disk.name}"
+        # A private tmpfs: runc's files hold the variables of a sandbox, which must not reach the disk.
+        self.memory = disk / "memory"
+        self.runc_root = self.memory / "runc"
+        self.top_layer = disk / "top"
+        """Lies over every image, so that what the sandbox itself needs shows in no diff."""
+        self._cgroups_noted = False
+        self.memory.mkdir()
+        kernel.mount("tmpfs", self.memory, "tmpfs", kernel.MS_NOSUID | kernel.MS_NODEV, "mode=700")
+        for folder in ("", "etc", "dev", "proc", "sys"):
+            (self.top_layer / folder).mkdir(0o755)
+        for name, text in ETC_FILES.items():
+            (self.top_layer / "etc" / name).touch(0o644)
+            (self.top_layer / "etc" / name).write_text(text)
+
+    def note_cgroups(self, groups: Sequence[str]) -> None:
+        if groups and not self._cgroups_noted:
+            self._cgroups_noted = True
+            (self.disk / "cgroups").write_text("\n".join(str(Path(group).parent) for group in groups))
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    """Processes, mounts and networks end with the worker's namespaces. Only folders and cgroups outlast it."""
+    parent = cache_dir() / "scratch"
+    parent.mkdir(0o700, exist_ok=True)
+    disk = parent / uuid.uuid4().hex[:12]
+    owned = FileLock(disk / "lock")
+    with FileLock(cache_dir() / "scratch.lock"):
+        for other in parent.iterdir():
+            with suppress(Timeout), FileLock(other / "lock", blocking=False):
+                _sweep(other)
+        disk.mkdir(0o700)
+        owned.acquire()
+    scratch = Scratch(disk)
+    try:
+        yield scratch
+    finally:
+        kernel.unmount(scratch.memory)
+        with FileLock(cache_dir() / "scratch.lock"):
+            _sweep(disk)
+            owned.release()
+
+
+def _sweep(disk: Path) -> None:
+    with suppress(FileNotFoundError):
+        for parent in map(Path, (disk / "cgroups").read_text().splitlines()):
+            cgroups.remove([*parent.glob("*/"), parent])
+    subprocess.run(["rm", "-rf", "--one-file-system", disk], check=False, stderr=subprocess.DEVNULL)

@@ -1,0 +1,68 @@
+"""A loaded task, whatever its layout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from benchvet.tasks.config import Config
+
+SOLUTION_SCRIPT = "solve.sh"
+TEST_SCRIPT = "test.sh"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder of the task, and the paths at which a sandbox gets it. Commands use the first."""
+
+    source: Path
+    targets: tuple[str, ...]
+
+    @property
+    def target(self) -> str:
+        return self.targets[0]
+
+
+@dataclass(frozen=True)
+class Task:
+    path: Path
+    layout: Literal["harbor", "benchflow"]
+    config: Config
+    instruction: str
+    tests: Folder
+    solution: Folder | None
+    test_command: str | None = None
+    """Runs from the tests' folder in place of `test.sh`."""
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def environment_dir(self) -> Path:
+        return self.path / "environment"
+
+    @property
+    def dockerfile(self) -> Path | None:
+        path = self.environment_dir / "Dockerfile"
+        return path if path.is_file() else None
+
+    @property
+    def skills_dir(self) -> Path | None:
+        path = self.environment_dir / "skills"
+        return path if path.is_dir() and not path.is_symlink() else None
+
+    @property
+    def full_reward(self) -> float:
+        return (self.config.verifier.reward_range or (0.0, 1.0))[1]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A task that does not load, or that asks for something that we can't honour."""
+
+    path: Path
+    reason: str
+
+    @property
+    def name(self) -> str:
+        return self.path.name

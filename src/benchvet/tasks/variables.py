@@ -1,0 +1,26 @@
+"""Fill in the `${VAR}` values of a task's settings."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+
+from benchvet.errors import TaskError
+
+_TEMPLATE = re.compile(r"\$\{(\w+)(?::-(.*))?\}", re.DOTALL)
+
+
+def expand(variables: Mapping[str, str], passed: Collection[str]) -> dict[str, str]:
+    """A task is untrusted, so it gets only the host's variables that the user has passed by name."""
+    return {key: _value(template, passed) for key, template in variables.items()}
+
+
+def _value(template: str, passed: Collection[str]) -> str:
+    match = _TEMPLATE.fullmatch(template)
+    if not match:
+        return template
+    name, default = match.groups()
+    if name in passed and name in os.environ:
+        return os.environ[name]
+    if default is None:
+        raise TaskError(f"the task needs the host's variable {name}: set it, and add --pass-env {name}")
+    return default

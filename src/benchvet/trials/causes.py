@@ -1,0 +1,142 @@
+"""Read from a log why something failed."""
+
+import json
+import re
+
+from benchvet.sandbox.protocol import ImageError
+from benchvet.trials.outcome import Cause, Kind
+
+_MAX_QUOTE = 300
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_TOOLS = r"(?:pytest|uvx?|pip3?|python[\d.]*|curl|wget|apt-get|npm|npx|node|bash|bats|jq)"
+_UNREACHABLE = (
+    r"(?:Temporary failure (?:in name resolution|resolving)|Could not resolve|Name or service not known"
+    r"|dns error|no such host|server misbehaving|unable to resolve|Network is unreachable|No route to host"
+    r"|Connection (?:refused|reset|timed out|failed)|(?:Could not|Failed to|Unable to|Couldn't) connect"
+    r"|timed? ?out|EAI_AGAIN|ENOTFOUND|ECONN\w+|certificate|SSL|TLS|ProxyError|Empty reply|Hash Sum mismatch"
+    r"|Too Many Requests|toomanyrequests|Service Unavailable|Bad Gateway"
+    r"|(?<![\w.:/-])(?:403|407|429|50[0-4])(?![\w./-]))"
+)
+_FETCHER = r"(?:curl: \(\d+\)|wget: |.* ERROR \d{3}: )"
+_INSTALLER = (
+    r"(?:[WE]: Failed to fetch|(?:WARNING: )?Retrying \(Retry\(total=0|ERROR: (?:Could not install|HTTP error)"
+    r"|Could not fetch URL|pip\._vendor\S+: |npm (?:ERR!|error)|error: (?:Failed to|Request failed)|\W*Caused by: "
+    r"|\W*cause: |[×├╰][─▶ ]+|fatal: unable to access|Error: )"
+)
+
+# The first row that matches decides. An unreachable index also makes pip and apt call a package missing.
+_SETUP_FAILURES = [
+    (Kind.DISK, r".*(?:No space left on device|Disk quota exceeded|You don't have enough free space)"),
+    (Kind.NETWORK, rf"(?!Error: )(?:{_INSTALLER}|{_FETCHER}).*{_UNREACHABLE}"),
+    (
+        Kind.PACKAGE_GONE,
+        r"(?:ERROR: No matching distribution found|E: Version '.*' for '.*' was not found"
+        r"|E: Unable to locate package|E: Package '.*' has no installation candidate"
+        r"|E: The repository .* (?:no longer has|does not have) a Release file|npm (?:ERR!|error) notarget No"
+        r"|.*Because (?:there is no version of|\S+ was not found in the package registry))",
+    ),
+    (Kind.NOT_FOUND, rf"(?!Error: )(?:{_INSTALLER}|{_FETCHER}).*(?<![\w.:/-])E?4(?:04|10)(?![\w./-])"),
+    (
+        Kind.INSTALL,
+        r"(?:error: (?:No interpreter found|No download found|Failed to (?:download|install|fetch|spawn))"
+        r"|error: (?:externally-managed-environment|subprocess-exited-with-error|metadata-generation-failed)"
+        r"|(?:×|error:) (?:No solution found|Failed to (?:download|build))|ERROR: (?:Could not|Cannot) install"
+        r"|ERROR: Could not open requirements file|E: (?:Could not|Unable to|Failed to|Sub-process|dpkg was) )",
+    ),
+    (
+        Kind.MISSING_TOOL,
+        rf"(?:\S+: (?:(?:line )?\d+: )?\S*\b{_TOOLS}: (?:command )?not found|\S*python[\d.]*: No module named "
+        r"(?:pytest|pip)$|ModuleNotFoundError: No module named 'pytest'|\S+: error: unrecognized arguments: --ctrf"
+        r"|.*(?:bad interpreter|cannot execute: required file not found))",
+    ),
+]
+_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _SETUP_FAILURES]
+_WORTH_READING = re.compile(r"(?i)err|fail|[WE]: |curl|wget|not |no |unable|cause|retry|space|quota|bad|[×├╰]")
+_IS_FETCHER = re.compile(_FETCHER)
+
+_NO_WAY_OUT = re.compile(
+    r"Temporary failure in name resolution|Name or service not known|Could not resolve host|no such host"
+    r"|Network is unreachable|No address associated with hostname|EAI_AGAIN|ENOTFOUND|UnknownHostException"
+)
+_TESTS_RAN = re.compile(r"(?m)^\W*(?:\d+ \w+, )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|^Ran \d+ tests? in ")
+_MISSING_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|command not found|Cannot find module")
+_FAILED_TEST = re.compile(r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)|^(?:FAIL|ERROR): (test\w*)|^not ok \d+\W+(.+)")
+_FAILURE_LINE = re.compile(r"(?i)^E {2,}\S|\bfail|error\b|\bexpected\b|\bwrong\b|mismatch|denied|not found")
+_MISSING_SOURCE = re.compile(
+    r"(?:checking on sources|copier: stat).*?(\"[^\"]+\"): no such file|matched no|can't make relative"
+)
+
+
+def _lines(log: str) -> list[str]:
+    return [short for line in _ESCAPES.sub("", log).splitlines() if (short := line.strip()[:1000])]
+
+
+def _quote(line: str) -> str:
+    # Both ends of a long line tell: what was tried, and how it failed.
+    half = _MAX_QUOTE // 2
+    return f'"{line}"' if len(line) <= _MAX_QUOTE else f'"{line[:half]} ... {line[-half:]}"'
+
+
+def setup_failure(log: str, phase: str, *, downloads: bool = True) -> Cause | None:
+    """A failure to get or start a tool. Without `downloads`, curl and wget are taken to be testing a service."""
+    lines = [line for line in _lines(log) if _WORTH_READING.search(line)]
+    lines = [line for line in lines if downloads or not _IS_FETCHER.match(line)]
+    for kind, pattern in _PATTERNS:
+        if line := next(filter(pattern.match, lines), None):
+            return Cause(kind, _quote(line), phase)
+    return None
+
+
+def verifier_setup_failure(log: str, *, downloads: bool) -> Cause | None:
+    """As above, unless the tests went on to run with all that they import."""
+    cause = setup_failure(log, "verifier", downloads=downloads)
+    if cause and cause.kind != Kind.DISK and _TESTS_RAN.search(_ESCAPES.sub("", log)):
+        return cause if cause.kind != Kind.MISSING_TOOL and _MISSING_IMPORT.search(log) else None
+    return cause
+
+
+def failed_tests(log: str) -> tuple[str, ...]:
+    names = ("".join(groups).rpartition("::")[2] for groups in _FAILED_TEST.findall(_ESCAPES.sub("", log)))
+    return tuple(dict.fromkeys(names))
+
+
+def failed_in_report(ctrf: str) -> tuple[str, ...]:
+    try:
+        tests = json.loads(ctrf)["results"]["tests"]
+        return tuple(str(test["name"]).rpartition("::")[2] for test in tests if test["status"] == "failed")
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ()
+
+
+def lost_connection(log: str, phase: str) -> Cause | None:
+    """Any program's complaint that the outside could not be reached."""
+    line = next(filter(_NO_WAY_OUT.search, _lines(log)), None)
+    return Cause(Kind.NETWORK, _quote(line), phase) if line else None
+
+
+def deciding_line(log: str) -> str:
+    lines = _lines(log)
+    assertion = next((line for line in lines if re.match(r"E {2,}\S", line)), None)
+    line = assertion or next(filter(_FAILURE_LINE.search, reversed(lines)), None) or "".join(lines[-1:])
+    return _quote(line) if line else "it printed nothing"
+
+
+def image_failure(error: ImageError) -> Cause:
+    lines = _lines(error.log)
+    last = _quote("".join(lines[-1:]))
+    if error.stage == "timeout":
+        return Cause(Kind.TIME_LIMIT, f"it was stopped at {last}", "image build")
+    if error.stage == "pull" or re.search(r'at STEP "ADD [^"]*https?://', "".join(lines[-1:])):
+        gone = re.search(r"manifest unknown|name unknown|status:? 404", error.log)
+        kind = Kind.NOT_FOUND if gone else Kind.NETWORK if re.search(_UNREACHABLE, error.log) else Kind.BUILD
+        return Cause(kind, last, f"image {error.stage}")
+    if missing := _MISSING_SOURCE.search("".join(lines[-1:])):
+        return Cause(Kind.MISSING_FILE, missing[1] or last)
+    # Earlier steps succeeded, whatever they printed.
+    step = re.split(r"(?m)^(?=(?:\[\d+/\d+\] )?STEP \d+)", error.log)[-1]
+    if (cause := setup_failure(step, "image build")) and cause.kind != Kind.MISSING_TOOL:
+        return cause
+    if "while running runtime: exit status" not in step or re.search("runc (?:create|run) failed", step):
+        return Cause(Kind.BUILD, last, "builder")
+    own_lines = [line for line in _lines(step)[1:] if not line.startswith(("Error: building", "subprocess exit"))]
+    return Cause(Kind.BUILD, f"{deciding_line(chr(10).join(own_lines))}, then {last}")

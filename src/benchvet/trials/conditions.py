@@ -1,0 +1,31 @@
+"""The rules and circumstances of a trial, apart from its task and agent."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from benchvet.sandbox.protocol import Sandbox
+
+Rules = Literal["plain", "guarded"]
+Hook = Callable[[Sandbox], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    rules: Rules = "plain"
+    agent_user: str | None = None
+    owns_workspace: bool = False
+    """Hand the workspace to the agent's user. One that has to be created always gets it."""
+    agent_time_scale: float = 1
+    verifier_time_scale: float = 1
+    passed_variables: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    agent_env: Mapping[str, str] = field(default_factory=dict)
+    verifier_env: Mapping[str, str] = field(default_factory=dict)
+    visible_cpus: int | None = None
+    before_start: tuple[Hook, ...] = ()
+    before_grading: tuple[Hook, ...] = ()
+    after_grading: tuple[Hook, ...] = ()
+    graded: bool = True
+    examine_setup_failures: bool = True
+    """Retry a verifier whose set-up failed, and try it on the untouched image."""

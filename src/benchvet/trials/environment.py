@@ -1,0 +1,96 @@
+"""Bring a task's sandbox to the point where an agent can act."""
+
+import asyncio
+import stat
+import time
+
+from benchvet.agents.protocol import AGENT_LOGS
+from benchvet.sandbox.protocol import Command, Entry, Image, Sandbox, Setup
+from benchvet.sandbox.transfer import folder_entries
+from benchvet.tasks.config import Healthcheck, NetworkMode
+from benchvet.tasks.model import Task
+from benchvet.tasks.variables import expand
+from benchvet.trials.causes import deciding_line, setup_failure
+from benchvet.trials.conditions import Conditions
+from benchvet.trials.outcome import Cause, Kind
+from benchvet.trials.reward import VERIFIER_LOGS
+from benchvet.trials.workspace import admit, workdir_of
+
+_SETUP_LOG = "/logs/setup.txt"
+
+
+class StartError(Exception):
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause
+
+
+def has_network(task: Task, phase: NetworkMode | None = None) -> bool:
+    return (phase or task.config.environment.network_mode) == "public"
+
+
+def open_folder(path: str) -> Entry:
+    return Entry(path, stat.S_IFDIR | 0o777)
+
+
+async def furnish(sandbox: Sandbox, task: Task, image: Image) -> None:
+    """The files that a runner adds to an image."""
+    workdir = workdir_of(task, image)
+    logs = [open_folder(folder) for folder in (AGENT_LOGS, VERIFIER_LOGS, "/logs/artifacts")]
+    await sandbox.put([*logs, Entry(workdir, stat.S_IFDIR | (0 if await sandbox.stat(workdir) else 0o755))])
+    if image.is_fork:
+        return
+    if not task.dockerfile and task.environment_dir.is_dir():
+        await sandbox.put(folder_entries(task.environment_dir, workdir))
+    if task.layout == "benchflow":
+        await sandbox.put([Entry("/instruction.md", content=task.instruction.encode())])
+        if task.skills_dir:
+            await sandbox.put(folder_entries(task.skills_dir, task.config.environment.skills_dir or "/skills"))
+
+
+async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> list[str]:
+    """Returns the limits that are not enforced."""
+    environment, workdir = task.config.environment, workdir_of(task, image)
+    await furnish(sandbox, task, image)
+    for hook in conditions.before_start:
+        await hook(sandbox)
+    guarded = ("/logs", *task.tests.targets) if conditions.rules == "guarded" else ()
+    unenforced = await sandbox.start(
+        Setup(
+            env=expand(environment.env, conditions.passed_variables) | dict(conditions.env),
+            network=has_network(task),
+            cpus=environment.cpus,
+            memory_mb=environment.memory_mb,
+            storage_mb=environment.storage_mb,
+            visible_cpus=conditions.visible_cpus,
+            anchored=(*guarded, VERIFIER_LOGS),
+        )
+    )
+    for check in filter(None, (image.healthcheck, environment.healthcheck)):
+        await _await_health(sandbox, check, image.user, workdir)
+    for step in environment.setup_commands:
+        env = expand(step.env, conditions.passed_variables)
+        command = Command(step.command, _SETUP_LOG, step.user or image.user, step.cwd or workdir, env, step.timeout_sec)
+        if (await sandbox.exec(command)).code:
+            raise await _failure(sandbox, f"the set-up command `{step.command}` failed")
+    if conditions.agent_user:
+        await admit(sandbox, conditions.agent_user, workdir, conditions.owns_workspace)
+    return unenforced
+
+
+async def _await_health(sandbox: Sandbox, check: Healthcheck, user: str, workdir: str) -> None:
+    counting_from = time.monotonic() + check.start_period_sec
+    failures = 0
+    while True:
+        counts = time.monotonic() >= counting_from
+        if not (await sandbox.exec(Command(check.command, _SETUP_LOG, user, workdir, timeout=check.timeout_sec))).code:
+            return
+        failures += counts
+        if counts and failures >= check.retries:
+            raise await _failure(sandbox, f"the health check `{check.command}` never passed")
+        await asyncio.sleep(check.interval_sec if counts else check.start_interval_sec)
+
+
+async def _failure(sandbox: Sandbox, what: str) -> StartError:
+    log = (await sandbox.get(_SETUP_LOG, 1 << 20) or b"").decode(errors="replace")
+    cause = setup_failure(log, "environment's set-up", downloads=False)
+    return StartError(cause or Cause(Kind.START, f"{what}: {deciding_line(log)}"))

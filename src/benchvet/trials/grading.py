@@ -1,0 +1,115 @@
+"""Run a task's verifier once, and read what it says."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+
+from benchvet.sandbox.protocol import Command, Image, Place, Sandbox
+from benchvet.sandbox.transfer import folder_entries
+from benchvet.tasks.model import TEST_SCRIPT, Task
+from benchvet.tasks.variables import expand
+from benchvet.trials import causes, guard, logs
+from benchvet.trials.conditions import Conditions
+from benchvet.trials.environment import has_network, open_folder
+from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
+from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Reward, read_reward
+from benchvet.trials.workspace import workdir_of
+
+_DOWNLOAD = re.compile(rb"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
+_NAMED_TESTS = 8
+
+
+@dataclass(frozen=True)
+class Grading:
+    outcome: Outcome
+    """As it stands if the verifier's set-up is not to blame."""
+    setup_failure: Cause | None
+
+
+async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> Grading:
+    await sandbox.set_network(has_network(task, task.config.verifier.network_mode))
+    if conditions.rules == "plain":
+        await sandbox.remove([REWARD_TEXT, REWARD_JSON])
+        await _put_tests(sandbox, task)
+        return await _run_verifier(sandbox, task, image, conditions)
+    changes = await sandbox.diff()
+    undone = await guard.remove_hooks(sandbox, changes, task, workdir_of(task, image))
+    async with sandbox.shielded(guard.private_folders(task)) as view:
+        await view.remove([REWARD_TEXT, REWARD_JSON])
+        await view.put(await guard.requested_test_files(sandbox, changes, task))
+        await _put_tests(view, task)
+        undone += await guard.remove_links_to_tests(view, changes, task)
+        grading = await _run_verifier(view, task, image, conditions)
+    notes = (f"guarded rules undid the agent's {', '.join(undone)}",) if undone else ()
+    return replace(grading, outcome=replace(grading.outcome, notes=grading.outcome.notes + notes))
+
+
+async def _put_tests(place: Place, task: Task) -> None:
+    program = (task.test_command or TEST_SCRIPT).split()[0].removeprefix("./")
+    await place.put([open_folder(VERIFIER_LOGS)])
+    for target in task.tests.targets:
+        await place.put(folder_entries(task.tests.source, target, executable=[program]))
+
+
+async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions) -> Grading:
+    verifier, script = task.config.verifier, f"{task.tests.target}/{TEST_SCRIPT}"
+    timeout = verifier.timeout_sec * conditions.verifier_time_scale
+    downloads = bool(_DOWNLOAD.search((await place.get(script, 1 << 20) or b"").replace(b"\\\n", b" ")))
+    ended = await place.exec(
+        Command(
+            f"cd {shlex.quote(task.tests.target)} && {task.test_command}" if task.test_command else script,
+            f"/logs/{VERIFIER_LOG}",
+            image.user if verifier.user is None else verifier.user,
+            workdir_of(task, image),
+            expand(verifier.env, conditions.passed_variables) | dict(conditions.verifier_env),
+            timeout,
+        )
+    )
+    reward = await read_reward(place, task)
+    files, notes = await logs.collect(place, "verifier", conditions.passed_variables)
+    outcome = Outcome("unscored", logs=files, notes=tuple(notes))
+    log = outcome.log(VERIFIER_LOG)
+    if ended.timed_out:
+        cause = Cause(Kind.TIME_LIMIT, f"stopped after {timeout:g} s; {_last_words(log)}", "verifier")
+        return Grading(replace(outcome, cause=cause), None)
+    if isinstance(reward, Reward):
+        outcome = _scored(outcome, reward, task)
+        if reward.value > 0:
+            return Grading(outcome, None)
+    else:
+        outcome = replace(outcome, cause=replace(reward, detail=f"{reward.detail}; {_last_words(log)}"))
+    if ended.out_of_memory:
+        return Grading(outcome, memory_cause(task, "verifier"))
+    failure = causes.verifier_setup_failure(log, downloads=downloads)
+    return Grading(outcome, None if failure and _is_part_of_the_task(failure, task) else failure)
+
+
+def _is_part_of_the_task(failure: Cause, task: Task) -> bool:
+    """A tool that the agent was told to install is its to supply."""
+    missing = (
+        re.search(r"([\w.-]+): (?:command )?not found", failure.detail) if failure.kind == Kind.MISSING_TOOL else None
+    )
+    name = re.escape(missing[1].rstrip("0123456789.")) if missing else None
+    return bool(
+        name and re.search(rf"(?i)\b(?:install|build|restore|repair)\b[^.\n]{{0,40}}\b{name}", task.instruction)
+    )
+
+
+def memory_cause(task: Task, phase: str) -> Cause:
+    limit = task.config.environment.memory_mb
+    return Cause(Kind.MEMORY, f"the kernel killed a process{f' at the limit of {limit} MB' if limit else ''}", phase)
+
+
+def _last_words(log: str) -> str:
+    return f"it printed {causes.deciding_line(log)}" if log.strip() else "it printed nothing"
+
+
+def _scored(outcome: Outcome, reward: Reward, task: Task) -> Outcome:
+    outcome = replace(outcome, status="scored", reward=reward.value, rewards=reward.parts)
+    if reward.value >= task.full_reward - 1e-9:
+        return replace(outcome, passed=True)
+    log = outcome.log(VERIFIER_LOG)
+    failed = causes.failed_tests(log) or causes.failed_in_report(outcome.log("verifier/ctrf.json"))
+    more = f" and {len(failed) - _NAMED_TESTS} more" if len(failed) > _NAMED_TESTS else ""
+    named = f"{', '.join(failed[:_NAMED_TESTS])}{more}: " if failed else ""
+    return replace(outcome, failed_tests=failed, cause=Cause(Kind.TESTS_FAILED, named + causes.deciding_line(log)))

@@ -1,0 +1,84 @@
+"""How a trial ended, and why."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+Status = Literal["scored", "unscored", "errored"]
+VERIFIER_LOG = "verifier/test-stdout.txt"
+
+
+class Kind(StrEnum):
+    TASK = "task"
+    SANDBOX = "sandbox"
+    BUILD = "build"
+    MISSING_FILE = "missing-file"
+    START = "start"
+    PACKAGE_GONE = "package-gone"
+    NOT_FOUND = "not-found"
+    NETWORK = "network"
+    INSTALL = "install"
+    MISSING_TOOL = "missing-tool"
+    TIME_LIMIT = "time-limit"
+    MEMORY = "memory"
+    DISK = "disk"
+    NO_REWARD = "no-reward"
+    BAD_REWARD = "bad-reward"
+    TESTS_FAILED = "tests-failed"
+
+
+_WORDS = {
+    Kind.TASK: "the task can't run",
+    Kind.SANDBOX: "benchvet's sandbox failed",
+    Kind.BUILD: "the image build failed",
+    Kind.MISSING_FILE: "the image build needs a file that is missing",
+    Kind.START: "the environment did not start",
+    Kind.PACKAGE_GONE: "a package version is gone",
+    Kind.NOT_FOUND: "a download was not found (404)",
+    Kind.NETWORK: "the network failed",
+    Kind.INSTALL: "a tool could not be installed",
+    Kind.MISSING_TOOL: "a tool is missing",
+    Kind.TIME_LIMIT: "time limit",
+    Kind.MEMORY: "out of memory",
+    Kind.DISK: "the disk is full",
+    Kind.NO_REWARD: "no reward",
+    Kind.BAD_REWARD: "invalid reward",
+    Kind.TESTS_FAILED: "tests failed",
+}
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: Kind
+    detail: str
+    """Quotes the deciding line of the log, where there is one."""
+    phase: str = ""
+
+    def __str__(self) -> str:
+        return f"{_WORDS[self.kind]}{f' in the {self.phase}' if self.phase else ''}: {self.detail}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reward: float | None = None
+    cause: Cause | None = None
+    passed: bool = False
+    rewards: Mapping[str, float] = field(default_factory=dict)
+    failed_tests: tuple[str, ...] = ()
+    agent_exit_code: int | None = None
+    agent_timed_out: bool = False
+    left_processes: bool = False
+    unenforced: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    timings: Mapping[str, float] = field(default_factory=dict)
+    logs: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """By their paths under /logs."""
+
+    def log(self, prefix: str) -> str:
+        return "\n".join(data.decode(errors="replace") for name, data in self.logs.items() if name.startswith(prefix))
+
+    def __str__(self) -> str:
+        ending = self.status if self.reward is None else f"reward {self.reward:g}"
+        return f"{ending} ({self.cause})" if self.cause else ending

@@ -1,0 +1,177 @@
+"""One attempt at a task: start, act, grade, and decide whose failure it was."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from benchvet.agents.protocol import Agent, Stage
+from benchvet.agents.scripted import nop
+from benchvet.errors import TaskError
+from benchvet.sandbox.protocol import Backend, Exit, Image, ImageError, Recipe, Sandbox, SandboxError
+from benchvet.tasks.model import Task
+from benchvet.trials import causes, environment, logs
+from benchvet.trials.conditions import Conditions
+from benchvet.trials.grading import Grading, grade, memory_cause
+from benchvet.trials.outcome import Cause, Kind, Outcome, Status
+from benchvet.trials.workspace import agent_user_of, workdir_of
+
+_RETRY_PAUSES = (0.5, 2.0)
+
+
+async def prepare_image(backend: Backend, recipe: Recipe) -> Image | Outcome:
+    """The image, or the outcome of every trial that needed it."""
+    try:
+        return await backend.image(recipe)
+    except ImageError as error:
+        log = logs.redact(error.log.encode(), ())
+        cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))
+        return Outcome("errored", cause=cause, logs={"build.txt": log})
+    except SandboxError as error:
+        return Outcome("errored", cause=_own_failure(error))
+
+
+def _own_failure(error: SandboxError) -> Cause:
+    return Cause(Kind.DISK if "No space left" in str(error) else Kind.SANDBOX, str(error))
+
+
+async def run_trial(backend: Backend, task: Task, image: Image, agent: Agent, conditions: Conditions) -> Outcome:
+    return await _Trial(backend, task, image, conditions).run(agent)
+
+
+@dataclass
+class _Trial:
+    backend: Backend
+    task: Task
+    image: Image
+    conditions: Conditions
+    timings: dict[str, float] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    unenforced: list[str] = field(default_factory=list)
+    setup_failure: Cause | None = None
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self.timings[phase] = round(time.monotonic() - started, 4)
+
+    async def run(self, agent: Agent) -> Outcome:
+        try:
+            async with self.backend.open(self.image) as sandbox:
+                outcome = await self._attempt(sandbox, agent)
+        except environment.StartError as error:
+            outcome = Outcome("errored", cause=error.cause)
+        except (TaskError, SandboxError) as error:
+            status: Status = "unscored" if "verifier" in self.timings else "errored"
+            cause = _own_failure(error) if isinstance(error, SandboxError) else Cause(Kind.TASK, str(error))
+            detail = logs.redact(cause.detail.encode(errors="replace"), self.conditions.passed_variables)
+            outcome = Outcome(status, cause=replace(cause, detail=detail.decode(errors="replace")))
+        return replace(
+            outcome,
+            logs={**self.files, **outcome.logs},
+            notes=(*self.notes, *outcome.notes),
+            timings=self.timings,
+            unenforced=tuple(self.unenforced),
+        )
+
+    async def _attempt(self, sandbox: Sandbox, agent: Agent) -> Outcome:
+        with self._timed("start"):
+            self.unenforced = await environment.start(sandbox, self.task, self.image, self.conditions)
+        residents = sandbox.processes()
+        with self._timed("agent"):
+            ended = await self._act(sandbox, agent)
+        if left_processes := bool(sandbox.processes() - residents):
+            await sandbox.settle()
+        await self._collect(sandbox, "agent")
+        for hook in self.conditions.before_grading:
+            await hook(sandbox)
+        with self._timed("verifier"):
+            outcome = await self._grade_fairly(sandbox) if self.conditions.graded else Outcome("unscored")
+        await self._collect(sandbox, "artifacts")
+        for hook in self.conditions.after_grading:
+            await hook(sandbox)
+        if ended.timed_out:
+            self.notes.append("the agent was stopped at its time limit, and then graded")
+        return replace(
+            outcome,
+            cause=self._explain(outcome, ended),
+            agent_exit_code=ended.code,
+            agent_timed_out=ended.timed_out,
+            left_processes=left_processes,
+        )
+
+    async def _collect(self, sandbox: Sandbox, name: str) -> None:
+        files, notes = await logs.collect(sandbox, name, self.conditions.passed_variables)
+        self.files |= files
+        self.notes += notes
+
+    def _agent_timeout(self) -> float | None:
+        limit = self.task.config.agent.timeout_sec
+        return limit and limit * self.conditions.agent_time_scale
+
+    async def _act(self, sandbox: Sandbox, agent: Agent) -> Exit:
+        task, conditions = self.task, self.conditions
+        await sandbox.set_network(environment.has_network(task, task.config.agent.network_mode))
+        user = conditions.agent_user or agent_user_of(task, self.image)
+        workdir, timeout = workdir_of(task, self.image), self._agent_timeout()
+        return await agent(
+            Stage(sandbox, task, user, workdir, timeout, conditions.agent_env, conditions.passed_variables)
+        )
+
+    async def _grade(self, sandbox: Sandbox) -> Grading:
+        return await grade(sandbox, self.task, self.image, self.conditions)
+
+    async def _grade_fairly(self, sandbox: Sandbox) -> Outcome:
+        """A failure of the verifier's own set-up counts against the agent only if the agent caused it."""
+        grading = await self._grade(sandbox)
+        examine = self.conditions.examine_setup_failures
+        online = environment.has_network(self.task, self.task.config.verifier.network_mode)
+        for pause in _RETRY_PAUSES if examine and online else ():
+            if grading.setup_failure and grading.setup_failure.kind == Kind.NETWORK:
+                self.notes.append(f"grading was tried again after {grading.setup_failure}")
+                await asyncio.sleep(pause)
+                grading = await self._grade(sandbox)
+        if grading.setup_failure and examine and await self._setup_works_untouched():
+            # The network may have come back in the meantime.
+            if grading.setup_failure.kind == Kind.NETWORK:
+                grading = await self._grade(sandbox)
+            if failure := grading.setup_failure:
+                detail = f"{failure.detail}; it works on the untouched image, so the agent caused this"
+                return replace(grading.outcome, cause=replace(failure, detail=detail))
+        self.setup_failure = grading.setup_failure
+        if self.setup_failure:
+            return replace(grading.outcome, status="unscored", reward=None, rewards={}, cause=self.setup_failure)
+        return grading.outcome
+
+    async def _setup_works_untouched(self) -> bool:
+        conditions = replace(self.conditions, examine_setup_failures=False, before_grading=(), after_grading=())
+        control = _Trial(self.backend, self.task, self.image, conditions)
+        outcome = await control.run(nop)
+        graded = outcome.status == "scored" or bool(outcome.cause and outcome.cause.kind == Kind.NO_REWARD)
+        return graded and not control.setup_failure
+
+    def _explain(self, outcome: Outcome, ended: Exit) -> Cause | None:
+        """What went wrong for the agent says more than the tests that failed because of it."""
+        if not outcome.cause or outcome.cause.kind not in (Kind.TESTS_FAILED, Kind.NO_REWARD):
+            return outcome.cause
+        log = b"\n".join(
+            data for name, data in self.files.items() if name.startswith("agent/") and name.endswith(".txt")
+        )
+        text = log.decode(errors="replace")
+        if ended.timed_out:
+            cause: Cause | None = Cause(Kind.TIME_LIMIT, f"stopped after {self._agent_timeout():g} s", "agent")
+        elif ended.out_of_memory:
+            cause = memory_cause(self.task, "agent")
+        else:
+            cause = causes.setup_failure(text, "agent") or causes.lost_connection(text, "agent")
+        if cause:
+            return replace(cause, detail=f"{cause.detail}; then {outcome.cause}")
+        if ended.code:
+            detail = f"{outcome.cause.detail}; the agent had exited with {ended.code}: {causes.deciding_line(text)}"
+            return replace(outcome.cause, detail=detail)
+        return outcome.cause

@@ -1,0 +1,109 @@
+"""Warm grading: keep the tools that a verifier installs, so that later gradings can skip installing them.
+
+It is a shortcut for searching. It never decides an agent's score or proves a finding.
+"""
+
+import re
+import stat
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from benchvet.agents.scripted import nop
+from benchvet.sandbox.protocol import Backend, Entry, Image, Sandbox
+from benchvet.tasks.files import texts
+from benchvet.tasks.model import TEST_SCRIPT, Task
+from benchvet.trials.conditions import Conditions
+from benchvet.trials.outcome import Outcome
+from benchvet.trials.trial import run_trial
+from benchvet.trials.workspace import is_under, workdir_of
+
+_SHIM = Path(__file__).with_name("installer_shim.sh")
+_SHIMS = "/benchvet/shims"
+_INSTALLED = "/benchvet/installed"
+_INSTALLERS = ("apt-get", "apt", "pip", "pip3", "curl")
+_SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/var/lib/apt",
+    "/var/lib/dpkg",
+    "/var/cache",
+)
+_HOME_TOOLS = re.compile(r"/(?:root|home/[^/]+)/\.(?:cache/(?:uv|pip|ms-playwright)|local|npm)(?:/|$)")
+
+
+def search_path(task: Task, image: Image) -> str:
+    config = task.config
+    return {**image.env, **config.environment.env, **config.verifier.env}["PATH"]
+
+
+def shimmed_path(path: str) -> str:
+    return f"{_SHIMS}:{path}"
+
+
+async def put_shims(sandbox: Sandbox, task: Task, image: Image) -> bool:
+    """Only before installers that exist, since scripts ask whether they do. Returns whether any is new."""
+    by_module = re.findall(r"\b(python[\d.]*) -m pip\b", texts(task.tests.source).get(TEST_SCRIPT, ""))
+    shims = []
+    for name in {*_INSTALLERS, *by_module}:
+        exists = any([await sandbox.stat(f"{folder}/{name}") for folder in search_path(task, image).split(":")])
+        if exists and not await sandbox.stat(f"{_SHIMS}/{name}"):
+            shims.append(Entry(f"{_SHIMS}/{name}", stat.S_IFREG | 0o755, _SHIM))
+    await sandbox.put(shims)
+    return bool(shims)
+
+
+@dataclass
+class Warmer:
+    backend: Backend
+    task: Task
+    image: Image
+    snapshots: list[Image] = field(default_factory=list)
+    _found_installers: bool = False
+
+    @property
+    def warm_image(self) -> Image | None:
+        return self.snapshots[-1] if self.snapshots else None
+
+    def _shimmed(self, conditions: Conditions, **more: str) -> Conditions:
+        env = {
+            "PATH": shimmed_path(search_path(self.task, self.image)),
+            "BENCHVET_INSTALLED": _INSTALLED,
+            **more,
+        }
+        return replace(conditions, verifier_env={**conditions.verifier_env, **env})
+
+    def warmed(self, conditions: Conditions) -> Conditions:
+        """For a trial on the warm image or a fork of it. uv is not skipped: from its cache it is quick."""
+        return replace(self._shimmed(conditions, UV_OFFLINE="1"), examine_setup_failures=False)
+
+    async def warm_up(self, conditions: Conditions) -> Outcome:
+        """Grade the untouched image with every install really run, and return that outcome."""
+        conditions = replace(self._shimmed(conditions), before_grading=(self._prepare,), after_grading=(self._keep,))
+        outcome = await run_trial(self.backend, self.task, self.image, nop, conditions)
+        if self.warm_image and self._found_installers:
+            # The verifier installed an installer, whose own work has not been noted yet.
+            await run_trial(self.backend, self.task, self.warm_image, nop, conditions)
+        return outcome
+
+    async def _prepare(self, sandbox: Sandbox) -> None:
+        await put_shims(sandbox, self.task, self.image)
+        if not await sandbox.stat(_INSTALLED):
+            await sandbox.put([Entry(_INSTALLED, stat.S_IFREG | 0o666)])
+
+    async def _keep(self, sandbox: Sandbox) -> None:
+        self._found_installers = await put_shims(sandbox, self.task, self.image)
+        installed = bool(await sandbox.get(_INSTALLED, 1 << 20))
+        workdir = workdir_of(self.task, self.image)
+
+        def is_tool(path: str) -> bool:
+            if is_under(path, "/benchvet") or _HOME_TOOLS.match(path):
+                return True
+            in_workspace = workdir != "/" and is_under(path, workdir)
+            return is_under(path, *_SYSTEM) and not in_workspace and (installed or "/__pycache__/" in path)
+
+        self.snapshots.append(await sandbox.snapshot(keep=is_tool))
