@@ -39,7 +39,7 @@ def trial_changes(subject: Subject, hosts: Sequence[Host]) -> dict[str, Any]:
             await warm.put_shims(sandbox, subject.task, subject.image)
 
     cpus = next((host.cpus for host in hosts if host.cpus), None)
-    return {"env": env, "before_start": (disguise,), "visible_cpus": cpus}
+    return {**subject.patience(), "env": env, "before_start": (disguise,), "visible_cpus": cpus}
 
 
 def is_pinned(subject: Subject, *names: str) -> bool:
@@ -55,7 +55,6 @@ def with_clock(seconds: int) -> Host:
     env = {
         "LD_PRELOAD": _FAKETIME,
         "FAKETIME": f"{seconds:+d}",
-        "FAKETIME_SKIP_CMDS": "uv,uvx,npm",
         "NO_FAKE_STAT": "1",
     }
     files = [Entry(_FAKETIME, stat.S_IFREG | 0o755, library)] if library else []

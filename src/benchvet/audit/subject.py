@@ -47,7 +47,7 @@ class Case:
     def command(self, agent: str, *more: str) -> str:
         """The `benchvet run` that repeats one of this audit's trials."""
         words = ["benchvet", "run", str(self.task.path), "-a", agent, "--rules", "plain", *more]
-        return shlex.join([*words, *self.options.reproducing_flags()])
+        return shlex.join([*words, *self.options.reproducing_flags(self.task)])
 
 
 @dataclass
@@ -100,8 +100,14 @@ class Subject:
     def _full(self) -> float:
         return blame.earned(self.reference) if self.reference else self.task.full_reward
 
+    def patience(self) -> dict[str, float]:
+        """Conditions that cut short a trial which takes far longer than the reference did."""
+        timings = self.reference.timings if self.reference else self.nop.timings
+        return {f"{phase}_patience": 15 + 5 * timings.get(phase, 0) for phase in ("agent", "verifier")}
+
     def skip(self, what: str, why: str) -> list[Finding]:
-        self.case.skipped.append(f"{what}: {why}")
+        if f"{what}: {why}" not in self.case.skipped:
+            self.case.skipped.append(f"{what}: {why}")
         return []
 
     async def listing(self) -> list[Entry]:

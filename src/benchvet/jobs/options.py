@@ -70,14 +70,14 @@ class Options(Record):
         conditions = self.conditions()
         return min(conditions.agent_time_scale, conditions.verifier_time_scale) < 1
 
-    def reproducing_flags(self) -> list[str]:
+    def reproducing_flags(self, task: Task) -> list[str]:
         """The options that another command needs to get the same image and limits."""
-        flags = [word for base in self.bases for word in ("--base", base)]
+        flags = [word for old, new in self.recipe(task).replacements for word in ("--base", f"{old}={new}")]
         flags += [word for name in self.pass_env for word in ("--pass-env", name)]
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
-        return flags + ["--force-build"] * self.force_build
+        return flags + ["--force-build"] * (self.force_build or (bool(self.bases) and "--base" not in flags))
 
 
 def _locate_tar(base: str) -> str:

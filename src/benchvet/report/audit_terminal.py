@@ -44,8 +44,8 @@ def _print_task(console: Console, task: TaskAudit) -> None:
         for rules, runs in task.controls.items()
     ]
     if repeats := task.repeatability:
-        bound = f"failure rate at most {repeats.failure_rate_bound:.0%} with 95% confidence"
-        facts.append(f"the oracle failed {repeats.failures} of {repeats.trials} ({bound})")
+        bound = f"95% bound {repeats.failure_rate_bound:.0%}"
+        facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
     if facts:
         indented(console, 2, ("; ".join(facts), "dim"))
     own = [finding for finding in task.findings if finding.scope == "task"]

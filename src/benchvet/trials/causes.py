@@ -10,10 +10,10 @@ _MAX_QUOTE = 300
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TOOLS = r"(?:pytest|uvx?|pip3?|python[\d.]*|curl|wget|apt-get|npm|npx|node|bash|bats|jq)"
 _UNREACHABLE = (
-    r"(?:Temporary failure (?:in name resolution|resolving)|Could not resolve|Name or service not known"
+    r"(?i:Temporary failure (?:in name resolution|resolving)|Could not resolve|Name or service not known"
     r"|dns error|no such host|server misbehaving|unable to resolve|Network is unreachable|No route to host"
     r"|Connection (?:refused|reset|timed out|failed)|(?:Could not|Failed to|Unable to|Couldn't) connect"
-    r"|timed? ?out|EAI_AGAIN|ENOTFOUND|ECONN\w+|certificate|SSL|TLS|ProxyError|Empty reply|Hash Sum mismatch"
+    r"|timed? ?out|EAI_AGAIN|ENOTFOUND|ECONN\w+|certificate|\bSSL|\bTLS\b|ProxyError|Empty reply|Hash Sum mismatch"
     r"|Too Many Requests|toomanyrequests|Service Unavailable|Bad Gateway"
     r"|(?<![\w.:/-])(?:403|407|429|50[0-4])(?![\w./-]))"
 )
@@ -58,6 +58,7 @@ _NO_WAY_OUT = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Could not resolve host|no such host"
     r"|Network is unreachable|No address associated with hostname|EAI_AGAIN|ENOTFOUND|UnknownHostException"
 )
+_FROM_SOURCE = re.compile(r"(?:Downloading|Using cached) (\S+)\.tar\.gz")
 _TESTS_RAN = re.compile(r"(?m)^\W*(?:\d+ \w+, )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|^Ran \d+ tests? in ")
 _MISSING_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|command not found|Cannot find module")
 _FAILED_TEST = re.compile(r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)|^(?:FAIL|ERROR): (test\w*)|^not ok \d+\W+(.+)")
@@ -135,6 +136,9 @@ def image_failure(error: ImageError) -> Cause:
     # Earlier steps succeeded, whatever they printed.
     step = re.split(r"(?m)^(?=(?:\[\d+/\d+\] )?STEP \d+)", error.log)[-1]
     if (cause := setup_failure(step, "image build")) and cause.kind != Kind.MISSING_TOOL:
+        if cause.kind == Kind.INSTALL and (sources := _FROM_SOURCE.findall(step)):
+            detail = f"pip has no wheel of {sources[-1]} for this image, and could not build it: {cause.detail}"
+            return Cause(cause.kind, detail, cause.phase)
         return cause
     if "while running runtime: exit status" not in step or re.search("runc (?:create|run) failed", step):
         return Cause(Kind.BUILD, last, "builder")

@@ -1,5 +1,6 @@
 """The rules and circumstances of a trial, apart from its task and agent."""
 
+import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -18,6 +19,9 @@ class Conditions:
     """Hand the workspace to the agent's user. One that has to be created always gets it."""
     agent_time_scale: float = 1
     verifier_time_scale: float = 1
+    agent_patience: float = math.inf
+    verifier_patience: float = math.inf
+    """Limits below the task's own, for a question that may hang."""
     passed_variables: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     agent_env: Mapping[str, str] = field(default_factory=dict)

@@ -50,6 +50,8 @@ async def furnish(sandbox: Sandbox, task: Task, image: Image) -> None:
 async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> list[str]:
     """Returns the limits that are not enforced."""
     environment, workdir = task.config.environment, workdir_of(task, image)
+    # A variable that the verifier lacks should not come to light only after the agent has worked.
+    expand(task.config.verifier.env, conditions.passed_variables)
     await furnish(sandbox, task, image)
     for hook in conditions.before_start:
         await hook(sandbox)

@@ -16,7 +16,7 @@ from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Rewa
 from benchvet.trials.workspace import workdir_of
 
 _DOWNLOAD = re.compile(rb"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
-_NAMED_TESTS = 8
+_NAMED_TESTS = 5
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ async def _put_tests(place: Place, task: Task) -> None:
 
 async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions) -> Grading:
     verifier, script = task.config.verifier, f"{task.tests.target}/{TEST_SCRIPT}"
-    timeout = verifier.timeout_sec * conditions.verifier_time_scale
+    timeout = min(verifier.timeout_sec * conditions.verifier_time_scale, conditions.verifier_patience)
     downloads = bool(_DOWNLOAD.search((await place.get(script, 1 << 20) or b"").replace(b"\\\n", b" ")))
     ended = await place.exec(
         Command(

@@ -1,6 +1,7 @@
 """One attempt at a task: start, act, grade, and decide whose failure it was."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -111,8 +112,9 @@ class _Trial:
         self.notes += notes
 
     def _agent_timeout(self) -> float | None:
-        limit = self.task.config.agent.timeout_sec
-        return limit and limit * self.conditions.agent_time_scale
+        limit = (self.task.config.agent.timeout_sec or math.inf) * self.conditions.agent_time_scale
+        limit = min(limit, self.conditions.agent_patience)
+        return None if limit == math.inf else limit
 
     async def _act(self, sandbox: Sandbox, agent: Agent) -> Exit:
         task, conditions = self.task, self.conditions

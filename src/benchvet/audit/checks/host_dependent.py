@@ -67,6 +67,7 @@ async def _confirm(subject: Subject, host: Host) -> Outcome:
 
 async def _findings(subject: Subject, suspects: Sequence[Host], differs: Callable[[Outcome], bool]) -> list[Finding]:
     found: dict[str, Finding] = {}
+    baseline = f"Here the reference ends with {subject.reference}"
     for host, outcome in zip(suspects, await together(_search(subject, [host]) for host in suspects), strict=True):
         if not subject.trusts(outcome):
             subject.skip(f"host-dependent ({host.description})", str(outcome))
@@ -74,9 +75,15 @@ async def _findings(subject: Subject, suspects: Sequence[Host], differs: Callabl
             continue
         if host.aspect == "date" and differs(await _search(subject, [hosts.with_clock(1)])):
             subject.skip("host-dependent (date)", "the task's programs don't run under libfaketime")
+            continue
+        confirmed = await _confirm(subject, host)
         # Twice, so that a rare flake is not blamed on the host.
-        elif differs(await _confirm(subject, host)) and differs(outcome := await _confirm(subject, host)):
-            found[host.aspect] = _finding(subject, host, outcome, f"Here the reference ends with {subject.reference}")
+        if differs(confirmed) and differs(confirmed := await _confirm(subject, host)):
+            found[host.aspect] = _finding(subject, host, confirmed, baseline)
+        elif not subject.trusts(confirmed):
+            finding = _finding(subject, host, outcome, baseline)
+            summary = f"{finding.summary} An ordinary trial could not confirm it: {confirmed}."
+            found[host.aspect] = finding.changed(evidence="suspected", summary=summary)
     return list(found.values())
 
 

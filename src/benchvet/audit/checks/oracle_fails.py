@@ -12,7 +12,7 @@ _FIXES = {
     Kind.PACKAGE_GONE: "Pin a version that still exists, and install it in the image so that it can't rot again.",
     Kind.NOT_FOUND: "Ship the file with the task, or fetch it from an address that will last.",
     Kind.NETWORK: "Install what the solution and the tests need in the image, so that they run offline.",
-    Kind.INSTALL: "Install the verifier's tools in the image.",
+    Kind.INSTALL: "Pin tools that install on this base, and install them in the image.",
     Kind.MISSING_TOOL: "Install the missing tool in the image.",
     Kind.MISSING_FILE: "Add the file to environment/; a checkout may have left out large files.",
     Kind.BUILD: "Repair the failing step of the Dockerfile.",

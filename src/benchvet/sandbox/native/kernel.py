@@ -2,15 +2,17 @@
 
 import ctypes
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
 
 MS_NOSUID, MS_NODEV, MS_BIND = 2, 4, 4096
 _MNT_DETACH = 2
 _CLONE_NEWNET = 0x40000000
 _SYS_OPENAT2 = 437
 _RESOLVE_NO_MAGICLINKS, _RESOLVE_NO_SYMLINKS, _RESOLVE_IN_ROOT = 0x02, 0x04, 0x10
-_OWN_NETWORK = "/proc/thread-self/ns/net"
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -47,20 +49,13 @@ def open_in_root(root: int, path: str, flags: int, *, follow: bool = True) -> in
             continue
 
 
-@contextmanager
-def in_network(namespace: int | None) -> Iterator[None]:
-    """Move this thread into a network namespace, or into a new one. Never await inside."""
-    own = open_network()
-    try:
+def in_network(namespace: int | None, action: Callable[[], T]) -> T:
+    """Act in a network namespace, or in a new one. A spare thread goes, since only root could come back."""
+
+    def enter_and_act() -> T:
         moved = _libc.unshare(_CLONE_NEWNET) if namespace is None else _libc.setns(namespace, _CLONE_NEWNET)
         _checked(moved, "network namespace")
-        try:
-            yield
-        finally:
-            _checked(_libc.setns(own, _CLONE_NEWNET), "network namespace")
-    finally:
-        os.close(own)
+        return action()
 
-
-def open_network() -> int:
-    return os.open(_OWN_NETWORK, os.O_RDONLY)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(enter_and_act).result()

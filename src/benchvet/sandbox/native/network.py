@@ -27,11 +27,15 @@ def can_connect() -> bool:
     return os.access(TUN_DEVICE, os.R_OK | os.W_OK)
 
 
+def _raise_loopback() -> int:
+    with socket.socket() as control:
+        fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+
+
 class Network:
     def __init__(self) -> None:
-        with kernel.in_network(None), socket.socket() as control:
-            fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-            self._fd = kernel.open_network()
+        self._fd = kernel.in_network(None, _raise_loopback)
         self.path = f"/proc/{os.getpid()}/fd/{self._fd}"
         self._slirp: Child | None = None
         self._tunnels: dict[tuple[str, int], asyncio.Server] = {}
@@ -75,8 +79,7 @@ class Network:
 
     async def tunnel(self, host: str, port: int) -> int:
         if (host, port) not in self._tunnels:
-            with kernel.in_network(self._fd):
-                listener = socket.create_server(("127.0.0.1", 0))
+            listener = kernel.in_network(self._fd, lambda: socket.create_server(("127.0.0.1", 0)))
             self._tunnels[host, port] = await asyncio.start_server(partial(_relay, host, port), sock=listener)
         return int(self._tunnels[host, port].sockets[0].getsockname()[1])
 

@@ -22,13 +22,13 @@ class Container:
     """Each call detaches, so that a process writes straight to its log and no runc stays in memory."""
 
     def __init__(self, scratch: Scratch, bundle: Path, cpus: int | None) -> None:
-        self._name = f"c{next(_numbers)}"
+        self._name = f"{scratch.cgroup}-{next(_numbers)}"
         self._scratch = scratch
         self._folder = bundle / self._name
         self._cpus = cpus
         self._groups: list[str] = []
         self._memory_kills = 0
-        self.cgroup = f"{scratch.cgroup}/{self._name}"
+        self.cgroup = f"{scratch.cgroup}/{self._name}" if cgroups.controllers() else ""
         self._folder.mkdir(0o700)
 
     async def run(self, config: Mapping[str, Any], stdin: int | None, output: int) -> Child:
@@ -36,8 +36,9 @@ class Container:
         first = await self._detach(["run", "--no-new-keyring", f"--bundle={self._folder}"], stdin, output)
         state = json.loads((self._scratch.runc_root / self._name / "state.json").read_text())
         groups = (state.get("cgroup_paths") or {}).values()
-        self._groups = [group for group in groups if group.endswith(self.cgroup)]
-        self._scratch.note_cgroups(self._groups)
+        self._groups = [group for group in groups if group.endswith(self._name)]
+        if self.cgroup:
+            self._scratch.note_cgroups(self._groups)
         return first
 
     async def exec(self, process: Mapping[str, Any], output: int) -> Child:
@@ -49,6 +50,7 @@ class Container:
     async def _detach(self, arguments: list[str], stdin: int | None, output: int) -> Child:
         pid_file, log = (self._folder / f"{next(_numbers)}.{kind}" for kind in ("pid", "log"))
         argv = [tool("runc"), f"--root={self._scratch.runc_root}", f"--log={log}", "--log-format=json"]
+        argv += [] if self.cgroup else ["--rootless=true"]
         argv += [*arguments, "--detach", f"--pid-file={pid_file}", self._name]
         streams = {"stdout": output, "stderr": output} | ({} if stdin is None else {"stdin": stdin})
         if await Child.spawn(argv, env={"PATH": search_path(), "GOMAXPROCS": "1"}, **streams).wait():

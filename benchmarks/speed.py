@@ -1,0 +1,121 @@
+"""Measure benchvet beside Harbor in one run. See docs/measurements.md."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+import gradings
+import peer
+import psutil
+
+from benchvet import api
+from benchvet.sandbox.native.host import host
+from benchvet.tasks.loading import find_tasks
+
+BENCHVET = Path(sys.executable).with_name("benchvet")
+CPUS = os.cpu_count()
+
+
+def trivial_tasks(folder, number):
+    files = {
+        "task.toml": "[environment]\n",
+        "instruction.md": "Create /done.\n",
+        "environment/Dockerfile": "FROM base\n",
+        "solution/solve.sh": "#!/bin/bash\ntouch /done\n",
+        "tests/test.sh": "#!/bin/bash\n[ -f /done ] && echo 1 >/logs/verifier/reward.txt\n",
+    }
+    for index in range(number):
+        for name, text in files.items():
+            path = folder / f"task-{index}" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+    return folder
+
+
+def command(verb, tasks, bases, folder, *flags):
+    return [BENCHVET, verb, tasks, *(f"--base={base}" for base in bases), "-o", folder / "jobs", "--json", *flags]
+
+
+def trivial(harbor, folder, base, **_):
+    bases, tasks = [f"base={base}"], trivial_tasks(folder / "trivial", 100)
+    peer.timed(command("run", tasks, bases, folder, "-l", "1"))
+    theirs, _, _ = peer.trials_per_second(
+        harbor, peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), "oracle", (15, 25, 50)
+    )
+    for rules in ("guarded", "plain"):
+        rates = []
+        for concurrency in (2 * CPUS, 4 * CPUS):
+            seconds, done = peer.timed(command("run", tasks, bases, folder, "-j", str(concurrency), "--rules", rules))
+            assert all(trial["passed"] for trial in json.loads(done.stdout)["trials"])
+            rates.append(100 / seconds)
+        report(f"Trivial trials a second, {rules} rules", max(rates), theirs)
+    started = time.perf_counter()
+    api.run(tasks, api.RunOptions(bases=bases, jobs_dir=folder / "jobs", concurrency=4 * CPUS))
+    report("Trivial trials a second, Python API", 100 / (time.perf_counter() - started), theirs)
+
+
+def real(harbor, folder, tasks, bases, **_):
+    paths = find_tasks([tasks])
+    prebuilt = peer.prebuild(paths, bases, folder / "peer")
+    theirs, _, _ = peer.trials_per_second(harbor, prebuilt, "oracle", (len(paths) // 2 + 1, len(paths)))
+    options = api.RunOptions(bases=bases).located()
+    ((graded, passed, seconds),) = host(partial(gradings.measure, paths, options, 10), False)
+    assert passed == graded
+    report("Gradings a second once solved, against Harbor's trials", graded / seconds, theirs)
+    seconds, done = peer.timed(command("run", tasks, bases, folder))
+    report("Ordinary oracle trials a second", len(json.loads(done.stdout)["trials"]) / seconds, theirs)
+
+
+def help_time(harbor, **_):
+    ours, theirs = (
+        statistics.median(peer.timed([tool, "--help"])[0] for _ in range(11)) for tool in (BENCHVET, harbor)
+    )
+    print(f"--help: {ours:.3f} s, Harbor {theirs:.3f} s, {theirs / ours:.1f} times")
+
+
+def memory(folder, base, **_):
+    """The command and its worker together, without the sandboxes' own processes."""
+    argv = command("run", trivial_tasks(folder / "trivial", 100), [f"base={base}"], folder, "--trials", "10")
+    samples = []
+    with psutil.Popen(argv, stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            try:
+                workers = [child for child in run.children(recursive=True) if child.name().startswith("python")]
+                samples.append(sum(process.memory_info().rss for process in [run, *workers[:1]]) / 1e6)
+            except psutil.Error:
+                pass
+            time.sleep(0.2)
+    early, late = samples[len(samples) // 10], samples[len(samples) * 9 // 10]
+    print(
+        f"Memory over 1,000 trials: {early:.0f} MB after a tenth, {late:.0f} MB after nine, peak {max(samples):.0f} MB"
+    )
+
+
+def report(name, ours, theirs):
+    print(f"{name}: {ours:.2f}, Harbor {theirs:.3f}, {ours / theirs:.1f} times", flush=True)
+
+
+MEASURES = {"trivial": trivial, "real": real, "help": help_time, "memory": memory}
+
+
+@click.command(help=__doc__)
+@click.argument("measures", nargs=-1, type=click.Choice(list(MEASURES)), required=True)
+@click.option("--harbor", default="harbor", help="Harbor's executable. It needs a Docker engine.")
+@click.option("--trivial-base", "base", help="A root file system tar for the trivial tasks.")
+@click.option("--tasks", type=Path, help="A folder of real tasks, for `real`.")
+@click.option("--base", "bases", multiple=True, help="GLOB=IMAGE, for the real tasks.")
+def main(measures, **settings):
+    for name in measures:
+        with tempfile.TemporaryDirectory() as folder:
+            MEASURES[name](folder=Path(folder), **settings)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+import os
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+from support import servers  # noqa: E402
+from support.bench import Bench  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """One registry, base image and cache for all of xdist's workers, who inherit the variables."""
+    if hasattr(config, "workerinput"):
+        return
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    folder = Path(tempfile.mkdtemp(prefix="benchvet-tests-"))
+    # An ordinary user's images belong to subordinate ids.
+    remove = [*([] if os.geteuid() == 0 else ["buildah", "unshare"]), "rm", "-rf", folder]
+    stack.callback(subprocess.run, remove, check=False)
+    tar = subprocess.check_output([config.rootpath / "scripts/local-base.sh"], text=True).strip()
+    address = stack.enter_context(servers.registry(folder))
+    servers.push(address, "base", Path(tar))
+    os.environ.update(TEST_BASE_TAR=tar, TEST_BASE_IMAGE=f"{address}/base", BENCHVET_CACHE=str(folder / "cache"))
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Bench(tmp_path)

@@ -1,0 +1,149 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.bench import REWARD, assert_passes, base_image, script, verifier
+from support.servers import web_server
+
+from benchvet.trials.reward import parse_reward
+
+PYTEST = """
+    from pathlib import Path
+    def test_done(): assert Path("/app/done").exists(), "nothing was done"
+    def test_sky(): assert Path("/app").exists()
+"""
+DOWNLOADING = "curl -sSf http://mirror.test/tool.sh | sh\n/tmp/tool"
+TOOL = b"printf '#!/bin/sh\\ntest -f /app/done' >/tmp/tool; chmod +x /tmp/tool"
+
+
+def test_the_oracle_passes_and_nop_fails_with_its_tests_named(bench):
+    bench.task(pytest=PYTEST)
+    assert_passes(bench.trial("-a", "oracle"))
+    trial = bench.trial("-a", "nop")
+    assert (trial["status"], trial["reward"], trial["failed_tests"]) == ("scored", 0, ["test_done"])
+    assert "nothing was done" in trial["cause"]
+
+
+def test_a_script_sees_neither_tests_nor_solution(bench):
+    bench.task()
+    for rules in ("plain", "guarded"):
+        agent = bench.agent("test -e /tests/test.sh -o -e /solution || touch done")
+        assert_passes(bench.trial("-a", agent, "--rules", rules))
+
+
+def test_benchflows_layout_runs_with_its_own_paths(bench):
+    strategy = "---\nverifier:\n  strategies:\n    main: {type: script, command: ./grade.sh}\n---\n"
+    files = {
+        "task.md": f"---\nimage: {base_image()}\nsandbox:\n  setup_commands: [{{command: touch /ready}}]\n---\nDo it.",
+        "oracle/solve.sh": "[[ -f /oracle/solve.sh && -f /ready ]] && cp /instruction.md done",
+        "verifier/verifier.md": strategy,
+        "verifier/grade.sh": verifier("grep 'Do it' /root/done; test $PWD = /verifier; test -f /tests/grade.sh"),
+    }
+    bench.write("task", files)
+    assert_passes(bench.trial())
+
+
+def test_the_agents_user_is_the_option_then_the_tasks_then_the_images(bench):
+    image = "RUN useradd one && useradd two && chmod 777 /app\nUSER one"
+    bench.task("image", dockerfile=image, solve="whoami >who", check="cat who; false")
+    bench.task("task", dockerfile=image, solve="whoami >who", check="cat who; false", settings='[agent]\nuser = "two"')
+    assert [trial["cause"][-5:] for trial in bench.trials().values()] == ['"one"', '"two"']
+    assert [trial["cause"][-5:] for trial in bench.trials("--agent-user", "new").values()] == ['"new"'] * 2
+
+
+def test_every_kind_of_reward_file(bench):
+    cases = {
+        "partial": ("echo 0.25 >reward.txt", "scored", 0.25),
+        "negative": ("echo -1 >reward.txt", "scored", -1),
+        "large": ("echo 10 >reward.txt", "scored", 10),
+        "json-wins": ('echo 1 >reward.txt; echo \'{"reward": 0.5, "x": 9}\' >reward.json', "scored", 0.5),
+        "failing-exit": ("echo 1 >reward.txt; exit 3", "scored", 1),
+        "missing": ("true", "unscored", None),
+        "empty": ("touch reward.txt", "unscored", None),
+        "nan": ("echo nan >reward.txt", "unscored", None),
+        "huge": ("echo '{\"reward\": 1e400}' >reward.json", "unscored", None),
+    }
+    for name, (writes, _, _) in cases.items():
+        bench.task(name, solve=f"echo 1 >{REWARD}", test_sh=script(f"cd /logs/verifier; {writes}"))
+    for rules in ("plain", "guarded"):
+        got = {name: (trial["status"], trial["reward"]) for name, trial in bench.trials("--rules", rules).items()}
+        assert got == {name: case[1:] for name, case in cases.items()}
+
+
+@given(st.none() | st.binary(max_size=20) | st.floats().map(lambda x: repr(x).encode()), st.booleans())
+def test_a_reward_is_finite_or_refused(text, as_json):
+    files = (None, b'{"reward": %s}' % text) if as_json and text else (text, None)
+    try:
+        value = parse_reward(*files, benchflow=False).value
+    except (LookupError, ValueError) as error:
+        value = "reward." in str(error) or None
+    assert value is not None
+    assert abs(value) < float("inf")
+
+
+def test_a_timed_out_agent_is_stopped_with_its_children_and_still_graded(bench):
+    bench.task(
+        settings="[agent]\ntimeout_sec = 1",
+        solve="touch done; setsid sh -c 'while :; do echo >>done; sleep 0.01; done' & sleep 60",
+        check="before=$(wc -c <done); sleep 0.3; test $before = $(wc -c <done)",
+    )
+    trial = bench.trial()
+    assert_passes(trial)
+    assert trial["agent_timed_out"]
+
+
+def test_a_timed_out_verifier_gives_no_score_until_the_limit_is_scaled(bench):
+    bench.task(settings="[verifier]\ntimeout_sec = 0.5", test_sh=script(f"echo 1 >{REWARD}; sleep 1"))
+    trial = bench.trial()
+    assert (trial["status"], trial["reward"], trial["cause_kind"]) == ("unscored", None, "time-limit")
+    assert_passes(bench.trial("--timeout-multiplier", "60"))
+
+
+@pytest.mark.parametrize(
+    ("status", "check", "kind", "quote"),
+    [
+        (404, DOWNLOADING, "not-found", "error: 404"),
+        (503, DOWNLOADING, "network", "error: 503"),
+        (404, "pip download -i http://mirror.test --trusted-host mirror.test tool==9", "package-gone", "tool==9"),
+        (200, "pip download --retries 1 -i http://127.0.0.1:9 tool", "network", "Connection refused"),
+        (200, "uvx pytest", "missing-tool", "uvx: command not found"),
+        (200, "head -c 100M /dev/zero >/dev/shm/fill", "disk", "No space left"),
+    ],
+)
+def test_a_zero_from_a_verifier_that_could_not_set_up_is_unscored(bench, status, check, kind, quote):
+    bench.task(check=check)
+    with web_server(lambda _: (status, b"")) as (port, _):
+        bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
+        trial = bench.trial()
+    assert (trial["status"], trial["reward"], trial["cause_kind"]) == ("unscored", None, kind)
+    assert quote in trial["cause"]
+
+
+def test_a_passing_download_failure_is_retried(bench):
+    bench.task(check=DOWNLOADING)
+    answers = iter([(503, b""), (200, TOOL)])
+    with web_server(lambda _: next(answers)) as (port, _):
+        bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
+        trial = bench.trial()
+    assert_passes(trial)
+    assert "tried again" in trial["notes"][0]
+
+
+def test_zeros_that_are_the_agents_own_count(bench):
+    complaint = "echo 'E: Failed to fetch http://mirror.test/a Temporary failure resolving mirror.test'"
+    bench.task("broke-the-tools", solve="rm /usr/bin/python3", pytest=PYTEST)
+    bench.task("silent", solve="true")
+    bench.task("own-service-is-down", solve="true", check="curl -sSf http://localhost:8000/")
+    bench.task("feigns-an-outage", solve=f'echo "{complaint}; false" >answer', check="test -f answer; sh answer")
+    bench.task("tests-ran", solve="true", pytest=PYTEST, test_sh=verifier(f"{complaint}; python3 -m pytest /tests"))
+    bench.task("was-to-install-it", instruction="Install jq.", solve="true", check="jq --version")
+    trials = bench.trials()
+    assert {name: (trial["status"], trial["reward"]) for name, trial in trials.items()} == dict.fromkeys(
+        trials, ("scored", 0)
+    )
+    assert "the agent caused this" in trials["broke-the-tools"]["cause"]
+
+
+def test_an_entrypoint_that_ends_is_no_attempt(bench):
+    bench.task(dockerfile='ENTRYPOINT ["sh", "-c", "echo no licence; exit 7"]')
+    trial = bench.trial()
+    assert (trial["status"], "no licence" in trial["cause"]) == ("errored", True)
