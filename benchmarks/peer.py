@@ -65,8 +65,6 @@ def trials_per_second(harbor, tasks, agent, concurrencies, attempts=1):
         results = [json.loads(path.read_text()) for path in jobs.glob("*/*/result.json")]
         rewards = [result["verifier_result"]["rewards"]["reward"] for result in results if result["verifier_result"]]
         assert rewards, done.stdout + done.stderr
-        print(
-            f"  Harbor, {agent}, {concurrency} at once: {len(rewards)} trials in {seconds:.1f} s, {sum(rewards):g} passed"
-        )
+        print(f"  Harbor, {agent}, -n {concurrency}: {len(rewards)} trials in {seconds:.1f} s, {sum(rewards):g} passed")
         best = max(best, (len(rewards) / seconds, concurrency, rewards))
     return best

@@ -47,7 +47,7 @@ def trivial(harbor, folder, base, **_):
     bases, tasks = [f"base={base}"], trivial_tasks(folder / "trivial", 100)
     peer.timed(command("run", tasks, bases, folder, "-l", "1"))
     theirs, _, _ = peer.trials_per_second(
-        harbor, peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), "oracle", (15, 25, 50)
+        harbor, peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), "oracle", (25, 50)
     )
     for rules in ("guarded", "plain"):
         rates = []

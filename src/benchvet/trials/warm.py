@@ -21,6 +21,8 @@ _SHIM = Path(__file__).with_name("installer_shim.sh")
 _SHIMS = "/benchvet/shims"
 _INSTALLED = "/benchvet/installed"
 _INSTALLERS = ("apt-get", "apt", "pip", "pip3", "curl")
+# These change only how failures are explained, which a search never reads.
+_QUICK_PYTEST = "-p no:unraisableexception -p no:threadexception --assert=plain --tb=line"
 _SYSTEM = (
     "/usr",
     "/bin",
@@ -36,9 +38,8 @@ _SYSTEM = (
 _HOME_TOOLS = re.compile(r"/(?:root|home/[^/]+)/\.(?:cache/(?:uv|pip|ms-playwright)|local|npm)(?:/|$)")
 
 
-def search_path(task: Task, image: Image) -> str:
-    config = task.config
-    return {**image.env, **config.environment.env, **config.verifier.env}["PATH"]
+def _verifier_env(task: Task, image: Image) -> dict[str, str]:
+    return {**image.env, **task.config.environment.env, **task.config.verifier.env}
 
 
 def shimmed_path(path: str) -> str:
@@ -50,7 +51,9 @@ async def put_shims(sandbox: Sandbox, task: Task, image: Image) -> bool:
     by_module = re.findall(r"\b(python[\d.]*) -m pip\b", texts(task.tests.source).get(TEST_SCRIPT, ""))
     shims = []
     for name in {*_INSTALLERS, *by_module}:
-        exists = any([await sandbox.stat(f"{folder}/{name}") for folder in search_path(task, image).split(":")])
+        exists = any(
+            [await sandbox.stat(f"{folder}/{name}") for folder in _verifier_env(task, image)["PATH"].split(":")]
+        )
         if exists and not await sandbox.stat(f"{_SHIMS}/{name}"):
             shims.append(Entry(f"{_SHIMS}/{name}", stat.S_IFREG | 0o755, _SHIM))
     await sandbox.put(shims)
@@ -71,7 +74,7 @@ class Warmer:
 
     def _shimmed(self, conditions: Conditions, **more: str) -> Conditions:
         env = {
-            "PATH": shimmed_path(search_path(self.task, self.image)),
+            "PATH": shimmed_path(_verifier_env(self.task, self.image)["PATH"]),
             "BENCHVET_INSTALLED": _INSTALLED,
             **more,
         }
@@ -79,7 +82,9 @@ class Warmer:
 
     def warmed(self, conditions: Conditions) -> Conditions:
         """For a trial on the warm image or a fork of it. uv is not skipped: from its cache it is quick."""
-        return replace(self._shimmed(conditions, UV_OFFLINE="1"), examine_setup_failures=False)
+        pytest_options = f"{_verifier_env(self.task, self.image).get('PYTEST_ADDOPTS', '')} {_QUICK_PYTEST}"
+        shimmed = self._shimmed(conditions, UV_OFFLINE="1", PYTEST_ADDOPTS=pytest_options)
+        return replace(shimmed, examine_setup_failures=False)
 
     async def warm_up(self, conditions: Conditions) -> Outcome:
         """Grade the untouched image with every install really run, and return that outcome."""
