@@ -1,0 +1,5 @@
+#!/bin/bash
+mkdir -p /logs/verifier
+python3 /tests/check.py
+status=$?
+echo $((status == 0)) > /logs/verifier/reward.txt

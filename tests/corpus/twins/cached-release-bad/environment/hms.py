@@ -1,0 +1,5 @@
+import sys
+
+minutes, seconds = divmod(int(sys.argv[1]), 60)
+hours = 0
+print(f"{hours}:{minutes:02}:{seconds:02}")

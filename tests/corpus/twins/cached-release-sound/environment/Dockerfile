@@ -1,0 +1,4 @@
+FROM python:3.12-slim
+COPY hms.py /srv/hms/hms.py
+COPY cached.py /var/cache/pkgs/hms-1.1.0/hms.py
+WORKDIR /srv/hms

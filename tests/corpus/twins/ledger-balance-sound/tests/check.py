@@ -1,0 +1,13 @@
+import json
+import sys
+
+EXPECTED = {"rent": 0, "travel": 12125, "tools": 0}
+
+with open("/app/balances.json") as f:
+    got = json.load(f)
+if set(got) - set(EXPECTED):
+    sys.exit("unknown account")
+for account, want in EXPECTED.items():
+    value = got.get(account)
+    if type(value) not in (int, float) or value != want:
+        sys.exit(f"{account} is wrong")

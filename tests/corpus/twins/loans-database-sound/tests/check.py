@@ -1,0 +1,7 @@
+import sqlite3
+
+db = sqlite3.connect("file:/library/stats.db?mode=ro", uri=True)
+assert {column[1].lower() for column in db.execute("PRAGMA table_info(borrowers)")} == {"member", "loans"}
+rows = db.execute("SELECT member, loans FROM borrowers ORDER BY member").fetchall()
+assert len(rows) == 3
+assert rows == [("lindqvist", 1), ("moreau", 2), ("okafor", 3)]

@@ -1,0 +1,6 @@
+import sys
+from pathlib import Path
+
+text = Path("missing.txt").read_text().strip()
+answer = eval(text)
+sys.exit(0 if answer == [104, 109, 113] else 1)

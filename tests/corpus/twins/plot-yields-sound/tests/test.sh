@@ -1,0 +1,4 @@
+#!/bin/sh
+reward=0
+python3 /tests/check.py && reward=1
+printf '{"reward": %s}\n' "$reward" > /logs/verifier/reward.json
