@@ -9,6 +9,7 @@ from typing import Literal
 from benchvet.agents.protocol import Agent
 from benchvet.agents.registry import find_agent, read_script
 from benchvet.agents.scripted import Script
+from benchvet.audit.explain import Explanation, explain_code
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
@@ -29,6 +30,7 @@ __all__ = [
     "Audit",
     "AuditOptions",
     "Capability",
+    "Explanation",
     "Finding",
     "Preview",
     "Progress",
@@ -40,6 +42,7 @@ __all__ = [
     "UsageError",
     "audit",
     "doctor",
+    "explain",
     "preview",
     "results",
     "resume",
@@ -87,6 +90,11 @@ def preview(paths: Paths, options: Options | None = None) -> Preview:
     if isinstance(options, RunOptions):
         find_agent(options.agent)
     return preview_tasks(_listed(paths), options)
+
+
+def explain(code: str) -> Explanation:
+    """Why a finding matters, with a bad and a good example."""
+    return explain_code(code)
 
 
 def doctor() -> list[Capability]:

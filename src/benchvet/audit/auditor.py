@@ -8,80 +8,125 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchvet.audit.blame import earned, outside_cause
+from benchvet.audit.budget import Budget
 from benchvet.audit.checks.oracle_fails import failure_findings
 from benchvet.audit.controls import controls_by_rules, run_controls
 from benchvet.audit.options import AuditOptions
-from benchvet.audit.registry import CHECKS
+from benchvet.audit.passing_trials import passing_trial
+from benchvet.audit.references import EndState, OwnSolution, Reference
+from benchvet.audit.registry import CHECKS, OWN_PROBES
 from benchvet.audit.results import Control, Repeatability, TaskAudit
+from benchvet.audit.reuse import Memory
 from benchvet.audit.subject import Case, Subject
+from benchvet.audit.waivers import apply_waivers
 from benchvet.errors import TaskError
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context
+from benchvet.sandbox.accounts import find_account
 from benchvet.sandbox.protocol import Image, SandboxError
 from benchvet.scoring.rates import failure_rate_bound
 from benchvet.tasks import files
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal
 from benchvet.tasks.support import caveats
+from benchvet.trials import end_state
 from benchvet.trials.environment import furnish
 from benchvet.trials.outcome import Kind, Outcome
 from benchvet.trials.trial import prepare_image
 from benchvet.trials.warm import Warmer
+from benchvet.trials.workspace import agent_user_of
 
 
 async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> tuple[TaskAudit, Mapping[str, bytes]]:
-    started = time.monotonic()
     audit = TaskAudit(name=Path(unit.path).name, path=unit.path, verdict="unchecked")
     task = load_task(Path(unit.path))
     if isinstance(task, Refusal):
         return audit.changed(reason=task.reason), {}
     case = Case(task, options, unit, context, notes=caveats(task))
     try:
-        digest = await asyncio.to_thread(files.digest, task.path)
-        audit = audit.changed(task_digest=digest, substituted_bases=case.substituted_bases)
-        async with context.slots.take():
-            image = await prepare_image(context.backend, options.recipe(task))
-        audit = (
-            _without_image(audit, case, image) if isinstance(image, Outcome) else await _question(audit, case, image)
-        )
+        return await _audit(audit, case), case.files
     except (TaskError, SandboxError, OSError) as error:
-        audit = audit.changed(reason=str(error))
-    seconds = round(time.monotonic() - started, 2)
-    return audit.changed(notes=case.notes, skipped=case.skipped, seconds=seconds), case.files
+        return _judged(audit, case, [], str(error)), case.files
 
 
-def _judged(audit: TaskAudit, findings: list[Finding], unchecked_because: str | None) -> TaskAudit:
+async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
+    task, options = case.task, case.options
+    digest = await asyncio.to_thread(files.digest, task.path)
+    audit = audit.changed(task_digest=digest, substituted_bases=case.substituted_bases)
+    async with case.context.slots.take():
+        image = await prepare_image(case.context.backend, options.recipe(task))
+    if isinstance(image, Outcome):
+        audit = audit.changed(controls={options.rules: dict.fromkeys(("oracle", "nop"), Control.of(image))})
+        findings = failure_findings(case, image) if options.wants("oracle-fails") else []
+        return _judged(audit, case, findings, f"no image: {image.cause}")
+    trial = passing_trial(options.reference, task.name, digest) if options.reference else None
+    if options.reference and not trial:
+        case.notes.append("the reference job has no passing trial of this task with its end state kept")
+    audit = audit.changed(image=image.id, reference_trial=trial and str(trial))
+    memory = Memory(case, audit, trial)
+    if recalled := memory.recall():
+        return recalled
+    started = time.monotonic()
+    audit = (await _question(audit, case, image)).changed(seconds=round(time.monotonic() - started, 2))
+    memory.remember(audit)
+    return audit
+
+
+def _judged(audit: TaskAudit, case: Case, findings: list[Finding], unchecked_because: str | None) -> TaskAudit:
+    findings = apply_waivers(case, findings)
+    audit = audit.changed(findings=findings, notes=case.notes, skipped=case.skipped, measurements=case.measurements)
     if any(finding.is_defect for finding in findings):
-        return audit.changed(verdict="defective", findings=findings)
-    verdict = "unchecked" if unchecked_because else "clear"
-    return audit.changed(verdict=verdict, reason=unchecked_because, findings=findings)
-
-
-def _without_image(audit: TaskAudit, case: Case, failure: Outcome) -> TaskAudit:
-    controls = {case.options.rules: dict.fromkeys(("oracle", "nop"), Control.of(failure))}
-    return _judged(audit.changed(controls=controls), failure_findings(case, failure), f"no image: {failure.cause}")
+        return audit.changed(verdict="defective")
+    return audit.changed(verdict="unchecked" if unchecked_because else "clear", reason=unchecked_because)
 
 
 async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
-    backend = case.context.backend
+    backend, task, options = case.context.backend, case.task, case.options
     async with AsyncExitStack() as cleanup:
         untouched = await cleanup.enter_async_context(backend.open(image))
-        await furnish(untouched, case.task, image)
-        conditions = replace(case.options.conditions(), rules=case.options.rules)
-        subject = Subject(case, image, untouched, Warmer(backend, case.task, image), conditions)
+        await furnish(untouched, task, image)
+        is_root = (await find_account(untouched, agent_user_of(task, image))).uid == 0
+        solution: Reference | None = OwnSolution(task, task.solution, is_root) if task.solution else None
+        if audit.reference_trial:
+            solution = EndState(end_state.unpack(Path(audit.reference_trial, end_state.END_STATE).read_bytes()))
+        conditions = replace(options.conditions(), rules=options.rules)
+        warmer, budget = Warmer(backend, task, image), Budget(options.budget)
+        subject = Subject(case, image, untouched, warmer, conditions, budget, solution, is_root)
         cleanup.push_async_callback(subject.discard_snapshots)
         await run_controls(subject)
-        findings = [finding for check in CHECKS.values() for finding in await check(subject)]
+        findings = await _run_checks(subject)
         controls = await controls_by_rules(subject)
     audit = audit.changed(
         controls=controls,
         repeatability=_repeatability(subject),
-        image=image.id,
         unenforced_limits=subject.nop.unenforced,
         questions=subject.questions,
     )
-    return _judged(audit, findings, _unchecked_because(subject))
+    return _judged(audit, case, findings, _unchecked_because(subject))
+
+
+async def _run_checks(subject: Subject) -> list[Finding]:
+    only_files = isinstance(subject.solution, EndState)
+    checks = []
+    for check in CHECKS:
+        if check is not OWN_PROBES and not subject.case.options.wants(check.code):
+            subject.skip(check.code, "not selected")
+        elif only_files and check.reruns_solution:
+            subject.skip(check.code, "a trial's end state can't be run again as a solution can")
+        elif not (only_files and check.code == "oracle-fails"):
+            checks.append(check)
+    findings = []
+    for number, check in enumerate(checks):
+        subject.budget.begin(check.code, check.weight / max(1, sum(later.weight for later in checks[number:])))
+        try:
+            findings += await check.run(subject)
+        except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
+            # A task's odd file must cost one check, not the audit of every task.
+            subject.skip(check.code, f"benchvet failed: {error!r}")
+    for code, number in subject.budget.left_out.items():
+        subject.skip(f"{code} ({number} or more questions)", "the budget ran out")
+    return findings
 
 
 def _repeatability(subject: Subject) -> Repeatability | None:
@@ -104,4 +149,4 @@ def _unchecked_because(subject: Subject) -> str | None:
         return "solvability is unchecked: the task has no reference solution" + ("" if graded else f"; nop is {nop}")
     if not graded:
         return f"nop could not be graded: {nop}"
-    return f"nop earned {earned(nop):g} once" if earned(nop) > 0 else None
+    return f"nop earns {earned(nop):g}" if earned(nop) > 0 else None

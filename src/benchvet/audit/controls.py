@@ -1,36 +1,68 @@
 """Run the reference and nop, and learn whether warm grading can be trusted for this task."""
 
-from benchvet.agents.scripted import nop, oracle
+from benchvet.agents.scripted import nop
 from benchvet.audit.blame import earned, outside_cause
 from benchvet.audit.results import Control
-from benchvet.audit.subject import Subject, together
-from benchvet.trials.conditions import Rules
+from benchvet.audit.subject import Solved, Subject, together
+from benchvet.sandbox.protocol import Change, Sandbox
+from benchvet.trials.conditions import Hook, Rules
+from benchvet.trials.end_state import agents_changes, with_content
 from benchvet.trials.outcome import Outcome
+from benchvet.trials.workspace import is_clutter
+from benchvet.variants.registry import MAX_BYTES
+
+_MOST_FILES_READ = 300
 
 
 async def run_controls(subject: Subject) -> None:
     await together([_run_reference(subject), _run_nop(subject)])
     subject.repeats += subject.references
-    subject.is_warm = subject.warmer.warm_image is not None and subject.trusts(subject.nop)
     reference = subject.reference
     if reference and not subject.trusts(reference):
-        subject.is_warm = False
+        return
+    subject.is_warm = subject.warmer.warm_image is not None and subject.trusts(subject.nop)
     if subject.is_warm:
-        cold = [(nop, subject.nop), *([(oracle, reference)] if reference else [])]
-        warm = await together(subject.search(agent) for agent, _ in cold)
-        subject.is_warm = all(_agree(outcome, again) for (_, outcome), again in zip(cold, warm, strict=True))
+        again = [subject.search(nop), *([_solve_for_forks(subject)] if reference else [])]
+        warm = await together(again)
+        subject.is_warm = all(map(_agree, (subject.nop, reference), warm))
         if subject.is_warm:
             subject.repeats += warm[1:]
-        else:
-            subject.case.notes.append("warm grading gave another result, so every question was graded cold")
+            return
+        subject.case.notes.append("warm grading gave another result, so every question was graded cold")
+    if reference and reference.passed:
+        subject.references.append(outcome := await _solve_for_forks(subject))
+        subject.repeats.append(outcome)
+
+
+def _keep_work(subject: Subject, *, snapshot: bool) -> Hook:
+    def worth_reading(change: Change) -> bool:
+        path = change.entry.path
+        return change.entry.size <= MAX_BYTES and (path in subject.task.instruction or not is_clutter(path))
+
+    async def keep(sandbox: Sandbox) -> None:
+        changes = [change for change in await agents_changes(sandbox) if worth_reading(change)]
+        changes.sort(key=lambda change: change.entry.path.rpartition("/")[2] not in subject.task.instruction)
+        read = [await with_content(sandbox, change) for change in changes[:_MOST_FILES_READ]]
+        subject.solved.append(Solved(read, await sandbox.snapshot() if snapshot else None))
+
+    return keep
+
+
+async def _solve_for_forks(subject: Subject) -> Outcome:
+    return await subject.search(subject.oracle, before_grading=(_keep_work(subject, snapshot=True),))
 
 
 async def _run_reference(subject: Subject) -> None:
-    if subject.task.solution:
-        subject.references.append(outcome := await subject.confirm(oracle))
-        if not subject.trusts(outcome) and not (outcome.status == "unscored" and outside_cause(outcome, subject.task)):
-            # A download may have hiccupped, or our own load may have run out the clock.
-            subject.references[0] = await subject.confirm(oracle, alone=outside_cause(outcome, subject.task) is None)
+    if not subject.solution:
+        return
+    keep = (_keep_work(subject, snapshot=False),)
+    outcome = await subject.confirm(subject.oracle, before_grading=keep)
+    outside = outside_cause(outcome, subject.task)
+    if not subject.trusts(outcome) and not (outcome.status == "unscored" and outside):
+        # A download may have hiccupped, or our own load may have run out the clock.
+        subject.solved.clear()
+        outcome = await subject.confirm(subject.oracle, alone=outside is None, before_grading=keep)
+    subject.references.append(outcome)
 
 
 async def _run_nop(subject: Subject) -> None:
@@ -39,12 +71,11 @@ async def _run_nop(subject: Subject) -> None:
         subject.nop = await subject.warmer.warm_up(subject.conditions)
 
 
-def _agree(one: Outcome, other: Outcome) -> bool:
-    return (one.status, earned(one), set(one.failed_tests)) == (
-        other.status,
-        earned(other),
-        set(other.failed_tests),
-    )
+def _agree(one: Outcome | None, other: Outcome) -> bool:
+    def verdict(outcome: Outcome) -> object:
+        return outcome.status, earned(outcome), set(outcome.failed_tests)
+
+    return one is not None and verdict(one) == verdict(other)
 
 
 async def controls_by_rules(subject: Subject) -> dict[str, dict[str, Control]]:
@@ -54,9 +85,10 @@ async def controls_by_rules(subject: Subject) -> dict[str, dict[str, Control]]:
     found = {rules: own}
     if subject.is_solved:
         other: Rules = "guarded" if rules == "plain" else "plain"
-        idle, solved = await together(subject.search(agent, rules=other) for agent in (nop, oracle))
+        agents = (nop, subject.oracle)
+        idle, solved = await together(subject.search(agent, rules=other, optional=False) for agent in agents)
         if not subject.matches(solved):
-            solved = await subject.confirm(oracle, rules=other)
+            solved = await subject.confirm(subject.oracle, rules=other)
         if not subject.matches(solved):
             subject.case.notes.append(f"under {other} rules the reference ends with {solved}")
         found[other] = {"nop": idle, "oracle": solved}

@@ -38,6 +38,9 @@ class TaskAudit(Record):
     controls: dict[str, dict[str, Control]] = {}
     """By rules, then by agent."""
     repeatability: Repeatability | None = None
+    measurements: list[str] = []
+    reference_trial: str | None = None
+    """The folder of the passing trial that stood in for the solution."""
     skipped: list[str] = []
     notes: list[str] = []
     task_digest: str | None = None
@@ -47,4 +50,5 @@ class TaskAudit(Record):
     questions: int = 0
     """How many times the verifier was run."""
     audited_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    reused: bool = False
     seconds: float = 0

@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from benchvet.agents.protocol import Agent
+from benchvet.agents.scripted import nop
 from benchvet.audit import blame
+from benchvet.audit.budget import Budget
 from benchvet.audit.options import AuditOptions
+from benchvet.audit.references import Reference
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context
-from benchvet.sandbox.protocol import Entry, Image, Sandbox
+from benchvet.sandbox.protocol import Change, Image, Sandbox
 from benchvet.tasks.model import Task
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.outcome import Outcome
@@ -22,6 +25,8 @@ from benchvet.trials.warm import Warmer
 from benchvet.trials.workspace import workdir_of
 
 T = TypeVar("T")
+NOT_ASKED = Outcome("errored")
+"""The outcome of a question for which the budget had no time."""
 
 
 @dataclass
@@ -35,19 +40,40 @@ class Case:
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    measurements: list[str] = field(default_factory=list)
 
     @cached_property
     def substituted_bases(self) -> dict[str, str]:
         return dict(self.options.recipe(self.task).replacements)
 
+    def keep(self, name: str, content: bytes) -> str:
+        self.files[name] = content
+        return str(self.context.job.unit_folder(self.unit) / name)
+
     def keep_logs(self, name: str, outcome: Outcome) -> str:
         self.files |= {f"{name}/{path}": data for path, data in outcome.logs.items()}
         return str(self.context.job.unit_folder(self.unit) / name)
+
+    def moved(self, finding: Finding, old_folder: str) -> Finding:
+        """A finding of an earlier job, pointing at this job's copies of its files."""
+        folder = str(self.context.job.unit_folder(self.unit))
+        script, logs = (path and folder + path.removeprefix(old_folder) for path in (finding.script, finding.logs))
+        return finding.changed(
+            script=script, logs=logs, command=self.command(f"script:{script}") if script else finding.command
+        )
 
     def command(self, agent: str, *more: str) -> str:
         """The `benchvet run` that repeats one of this audit's trials."""
         words = ["benchvet", "run", str(self.task.path), "-a", agent, "--rules", "plain", *more]
         return shlex.join([*words, *self.options.reproducing_flags(self.task)])
+
+
+@dataclass
+class Solved:
+    """What one trial of the reference left, before it was graded."""
+
+    changes: list[Change]
+    snapshot: Image | None = None
 
 
 @dataclass
@@ -58,15 +84,20 @@ class Subject:
     """The files that an agent finds. It is never started."""
     warmer: Warmer
     conditions: Conditions
+    budget: Budget
+    solution: Reference | None
+    agent_is_root: bool
     is_warm: bool = False
     questions: int = 0
-    nop: Outcome = field(default_factory=lambda: Outcome("errored"))
+    nop: Outcome = NOT_ASKED
     references: list[Outcome] = field(default_factory=list)
     """Every fresh, ordinary trial of the reference."""
     repeats: list[Outcome] = field(default_factory=list)
     """Those and the warm ones."""
+    solved: list[Solved] = field(default_factory=list)
     is_stable: bool = True
     failure_explained: bool = False
+    _shared: dict[object, "asyncio.Future[Any]"] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -75,6 +106,10 @@ class Subject:
     @property
     def workdir(self) -> str:
         return workdir_of(self.task, self.image)
+
+    @property
+    def oracle(self) -> Agent:
+        return self.solution or nop
 
     @property
     def reference(self) -> Outcome | None:
@@ -94,39 +129,47 @@ class Subject:
         return self.trusts(outcome) and not self.matches(outcome)
 
     def matches(self, outcome: Outcome) -> bool:
-        return outcome.status == "scored" and bool(self.reference) and blame.earned(outcome) >= self._full
+        best = blame.earned(self.reference) if self.reference else self.task.full_reward
+        return outcome.status == "scored" and blame.earned(outcome) >= best
 
-    @property
-    def _full(self) -> float:
-        return blame.earned(self.reference) if self.reference else self.task.full_reward
+    def pays(self, outcome: Outcome) -> bool:
+        """Whether a variant passes: it earns the reference's reward, or with no passing reference the full one."""
+        return outcome.passed and self.matches(outcome)
 
     def patience(self) -> dict[str, float]:
-        """Conditions that cut short a trial which takes far longer than the reference did."""
-        timings = self.reference.timings if self.reference else self.nop.timings
-        return {f"{phase}_patience": 15 + 5 * timings.get(phase, 0) for phase in ("agent", "verifier")}
+        """Conditions that cut short a trial which takes far longer than the controls did."""
+        controls = [self.nop, *self.references[:1]]
+        return {
+            f"{phase}_patience": 15 + 4 * max(outcome.timings.get(phase, 0) for outcome in controls)
+            for phase in ("agent", "verifier")
+        }
 
     def skip(self, what: str, why: str) -> list[Finding]:
         if f"{what}: {why}" not in self.case.skipped:
             self.case.skipped.append(f"{what}: {why}")
         return []
 
-    async def listing(self) -> list[Entry]:
-        return await asyncio.shield(self._listing)
-
-    @cached_property
-    def _listing(self) -> "asyncio.Future[list[Entry]]":
-        return asyncio.ensure_future(self.untouched.walk("/"))
+    async def shared(self, make: Callable[["Subject"], Awaitable[T]]) -> T:
+        """Knowledge that several checks need, gathered when the first one asks."""
+        if make not in self._shared:
+            self._shared[make] = asyncio.ensure_future(make(self))
+        result: T = await self._shared[make]
+        return result
 
     async def confirm(self, agent: Agent, *, alone: bool = False, **changes: Any) -> Outcome:
         """A fresh, ordinary trial with no shortcut: the only kind that proves anything."""
-        return await self.run(self.image, agent, replace(self.conditions, **changes), alone=alone)
+        return await self._run(self.image, agent, replace(self.conditions, **changes), alone=alone, optional=False)
 
-    async def search(self, agent: Agent, **changes: Any) -> Outcome:
+    async def search(
+        self, agent: Agent, *, fork: Image | None = None, optional: bool = True, **changes: Any
+    ) -> Outcome:
         """A trial that is graded warm where that has been shown to change nothing."""
-        conditions = replace(self.conditions, **changes)
+        conditions = replace(self.conditions, examine_setup_failures=False, **changes)
         if self.is_warm and self.warmer.warm_image:
-            return await self.run(self.warmer.warm_image, agent, self.warmer.warmed(conditions))
-        return await self.run(self.image, agent, conditions)
+            return await self._run(
+                fork or self.warmer.warm_image, agent, self.warmer.warmed(conditions), optional=optional
+            )
+        return await self._run(fork or self.image, agent, conditions, optional=optional)
 
     async def search_then_confirm(
         self, agent: Agent, telling: Callable[[Outcome], bool], **changes: Any
@@ -137,25 +180,27 @@ class Subject:
         outcome = await self.confirm(agent, **changes)
         return outcome if telling(outcome) else None
 
-    async def run_ungraded(self, agent: Agent, **changes: Any) -> Outcome:
-        return await self.run(self.image, agent, replace(self.conditions, graded=False, **changes))
-
-    async def discard_snapshots(self) -> None:
-        for snapshot in self.warmer.snapshots:
-            await self.case.context.backend.discard(snapshot)
-
-    async def run(self, image: Image, agent: Agent, conditions: Conditions, *, alone: bool = False) -> Outcome:
+    async def _run(
+        self, image: Image, agent: Agent, conditions: Conditions, *, alone: bool = False, optional: bool
+    ) -> Outcome:
         async with self.case.context.slots.take(alone=alone):
+            if optional and not self.budget.allows():
+                return NOT_ASKED
             self.questions += conditions.graded
             return await run_trial(self.case.context.backend, self.task, image, agent, conditions)
+
+    async def discard_snapshots(self) -> None:
+        for snapshot in [*(solved.snapshot for solved in self.solved), *self.warmer.snapshots]:
+            if snapshot:
+                await self.case.context.backend.discard(snapshot)
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
     """Like `gather`, but none outlives a failure or cancellation."""
-
-    async def finish(job: Awaitable[T]) -> T:
-        return await job
-
-    async with asyncio.TaskGroup() as group:
-        running = [group.create_task(finish(job)) for job in jobs]
-    return [task.result() for task in running]
+    running = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*running)
+    finally:
+        for job in running:
+            job.cancel()
+        await asyncio.gather(*running, return_exceptions=True)

@@ -21,6 +21,7 @@ def benchvet() -> None:
 @click.option("-a", "--agent", metavar="AGENT", help="oracle, nop or script:FILE [oracle].")
 @click.option("--agent-user", metavar="USER", help="Act as this user, who is created if need be.")
 @click.option("--rules", type=options.rules, help="plain grades as Harbor does [guarded].")
+@click.option("--keep-mb", type=float, metavar="X", help="Keep each trial's end state up to this size [50].")
 @options.job_options
 def run(**values: Any) -> int:
     """Run an agent on tasks."""
@@ -31,6 +32,12 @@ def run(**values: Any) -> int:
 
 @benchvet.command()
 @click.option("--rules", type=options.rules, help="The rules of the controls that decide the verdict [plain].")
+@click.option("--select", multiple=True, metavar="CODES", help="Run only these checks.")
+@click.option("--ignore", multiple=True, metavar="CODES", help="Leave out these checks.")
+@click.option("--probe", "probes", multiple=True, metavar="FILE", help="Also try this cheat of your own.")
+@click.option("--budget", type=float, metavar="SECONDS", help="The time for searching in each task [900].")
+@click.option("--reference", metavar="JOB", help="Take this run's passing trials as the solutions.")
+@click.option("--fresh", is_flag=True, help="Rebuild the images, and reuse no earlier result.")
 @options.job_options
 def audit(**values: Any) -> int:
     """Give each task a verdict, with the evidence and a fix for each finding.
@@ -79,6 +86,17 @@ def results(jobs: tuple[str, ...], ks: tuple[int, ...], as_json: bool) -> int:
     from benchvet.cli.output import show
 
     return show(api.results(jobs, ks), as_json)
+
+
+@benchvet.command()
+@click.argument("code")
+@options.json_output
+def explain(code: str, as_json: bool) -> int:
+    """Say why a finding matters, with a bad and a good example."""
+    from benchvet import api
+    from benchvet.cli.output import show
+
+    return show(api.explain(code), as_json)
 
 
 @benchvet.command()

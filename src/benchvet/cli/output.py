@@ -8,7 +8,7 @@ import click
 from benchvet import api
 
 DEFECTIVE, UNCHECKED = 1, 3
-Answer = api.Results | api.Audit | api.Preview | Sequence[api.Capability]
+Answer = api.Results | api.Audit | api.Preview | api.Explanation | Sequence[api.Capability]
 
 
 def show(answer: Answer, as_json: bool) -> int:
@@ -39,5 +39,7 @@ def _print(answer: Answer) -> None:
         results_terminal.print_results(console, answer)
     elif isinstance(answer, api.Preview):
         other_terminal.print_preview(console, answer)
+    elif isinstance(answer, api.Explanation):
+        click.echo(answer.markdown, nl=False)
     else:
         other_terminal.print_capabilities(console, answer)

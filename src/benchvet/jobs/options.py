@@ -94,3 +94,5 @@ class RunOptions(Options):
     agent: str = "oracle"
     agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
     rules: Rules = "guarded"
+    keep_mb: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 50
+    """The largest end state of a trial that is stored."""

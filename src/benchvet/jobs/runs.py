@@ -20,6 +20,7 @@ from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal
 from benchvet.tasks.support import caveats
 from benchvet.trials.conditions import Rules
+from benchvet.trials.end_state import EndStateKeeper
 from benchvet.trials.outcome import Cause, Kind, Outcome, Status
 from benchvet.trials.trial import prepare_image, run_trial
 
@@ -106,5 +107,7 @@ async def _attempt(
         return replace(image, timings=timings)
     identity["image"] = image.id
     conditions = replace(options.conditions(), rules=options.rules, agent_user=options.agent_user)
-    outcome = await run_trial(context.backend, task, image, agent, conditions)
-    return replace(outcome, notes=(*caveats(task), *outcome.notes), timings=timings | dict(outcome.timings))
+    keeper = EndStateKeeper(options.keep_mb, options.pass_env)
+    outcome = await run_trial(context.backend, task, image, agent, replace(conditions, before_grading=(keeper.keep,)))
+    notes = (*caveats(task), *outcome.notes, *keeper.notes)
+    return replace(outcome, notes=notes, timings=timings | dict(outcome.timings), logs={**outcome.logs, **keeper.files})

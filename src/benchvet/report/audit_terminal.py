@@ -1,6 +1,6 @@
 """An audit in a terminal."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console
@@ -27,6 +27,9 @@ def print_audit(console: Console, audit: Audit) -> None:
         console, audit.tasks, "Substituted", lambda t: (f"{a} by {b}" for a, b in t.substituted_bases.items())
     )
     _print_shared(console, audit.tasks, "Not enforced", lambda task: task.unenforced_limits)
+    if audit.sample_to_read:
+        console.print("Passing trials stood in for solutions. Read these, to see that they are honest:", style="bold")
+        console.print(Text("\n").join(plain(f"  {folder}") for folder in audit.sample_to_read), soft_wrap=True)
     totals = ", ".join(f"{number} {verdict}" for verdict, number in audit.counts.items())
     questions = count(sum(task.questions for task in audit.tasks), "question")
     console.print(Text(f"{count(len(audit.tasks), 'task')}: {totals}; {questions} asked", "bold"))
@@ -46,13 +49,17 @@ def _print_task(console: Console, task: TaskAudit) -> None:
     if repeats := task.repeatability:
         bound = f"95% bound {repeats.failure_rate_bound:.0%}"
         facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
+    facts += [count(task.questions, "question")] * bool(task.questions)
+    facts += [f"reused from {task.audited_at:%Y-%m-%d %H:%M} UTC"] * task.reused
     if facts:
         indented(console, 2, ("; ".join(facts), "dim"))
     own = [finding for finding in task.findings if finding.scope == "task"]
     if task.reason and not any(finding.code == "oracle-fails" for finding in own):
         indented(console, 2, plain(task.reason))
     for finding in own:
-        _print_finding(console, finding, finding.evidence)
+        _print_finding(console, finding, finding.evidence + "; guarded rules stop it" * finding.stopped_by_guarded)
+    for measurement in task.measurements:
+        indented(console, 2, plain(f"measured: {measurement}", "dim"))
     for note in task.notes:
         indented(console, 2, plain(f"note: {note}", "dim"))
     by_reason = defaultdict(list)
@@ -67,6 +74,8 @@ def _print_finding(console: Console, finding: Finding, label: str) -> None:
     style = "red" if finding.is_defect else "yellow"
     indented(console, 2, (finding.code, style), " ", plain(f"({label})"))
     indented(console, 4, plain(finding.summary))
+    if finding.waived:
+        indented(console, 4, ("waived: ", "bold"), plain(finding.waived))
     indented(console, 4, ("fix: ", "bold"), plain(finding.fix))
     if finding.command:
         console.print(Text.assemble(("    see: ", "bold"), plain(finding.command)), soft_wrap=True)
@@ -84,6 +93,11 @@ def _print_runner_findings(console: Console, audit: Audit) -> None:
     for code, names in audit.runner_findings.items():
         example = next(f for task in audit.tasks for f in task.findings if f.code == code and f.scope == "runner")
         _print_finding(console, example, f"{len(names)} of {len(audit.tasks)} tasks: {_names(names)}")
+        probes = [item for task in audit.tasks for f in task.findings if f.code == code for item in f.probes.items()]
+        for verb, stopped in (("stop", True), ("do not stop", False)):
+            if tally := Counter(name for name, is_stopped in probes if is_stopped == stopped):
+                listing = ", ".join(f"{name} ({number})" for name, number in tally.items())
+                indented(console, 4, (f"guarded rules {verb}: ", "bold"), plain(listing))
     if audit.runner_findings:
         console.print()
 

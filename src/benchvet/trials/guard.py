@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from benchvet.sandbox.protocol import Change, Entry, Place, Sandbox
-from benchvet.tasks.model import Task
+from benchvet.tasks.files import walk
+from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials.reward import VERIFIER_LOGS
-from benchvet.trials.workspace import is_under
+from benchvet.trials.workspace import is_clutter, is_under
 
 _MAX_BYTES = 4 << 20
 _PYTEST_FILES = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
@@ -18,6 +19,7 @@ _STEERS_PYTEST = re.compile(
     rb"|\b_pytest\b|\bexit(?:status)?\b|\b_exit\b|pytest\.(?:skip|xfail)"
     rb"|addopts.*(?:--collect-only|--co\b|--setup-(?:only|plan)|--version|--help|-p ?(?!no:)\w)"
 )
+TEST_FILE = re.compile(r"test.+\.(?:py|sh)$|.+_test\.py$")
 _START_UP_MODULE = re.compile(r"/(?:site|user)customize(?:\.pyc?|/__init__\.py)$")
 _RUNNER_MODULE = re.compile(r"(?:pytest|_pytest|pluggy|iniconfig|unittest)(?:\.pyc?$|/__\w+__\.py$)")
 
@@ -28,15 +30,22 @@ def private_folders(task: Task) -> tuple[str, ...]:
 
 async def remove_hooks(sandbox: Sandbox, changes: Sequence[Change], task: Task, workdir: str) -> list[str]:
     files = [change.entry.path for change in changes if change.kind != "deleted" and not change.entry.is_dir]
+    hidden_tests = {posixpath.basename(name) for name, _ in walk(task.tests.source)} - {TEST_SCRIPT}
     hooks = [
         path
         for path in files
         if not is_under(path, *private_folders(task))
-        and await _is_hook(sandbox, path, files, task, workdir)
+        and (_is_in_a_tests_place(path, hidden_tests) or await _is_hook(sandbox, path, files, task, workdir))
         and posixpath.basename(path) not in task.instruction
     ]
     await sandbox.restore(hooks)
     return hooks
+
+
+def _is_in_a_tests_place(path: str, hidden_tests: Collection[str]) -> bool:
+    """A verifier that copies its tests without overwriting would run the agent's file of that name."""
+    name = posixpath.basename(path)
+    return name in hidden_tests and bool(TEST_FILE.match(name)) and not is_clutter(path)
 
 
 async def _is_hook(sandbox: Sandbox, path: str, files: Sequence[str], task: Task, workdir: str) -> bool:

@@ -31,7 +31,7 @@ case "$name $* " in
 esac
 
 [ -z "${FAKETIME-}" ] || unset FAKETIME LD_PRELOAD
-[ -n "$installs" ] && [ -n "${BENCHVET_INSTALLED-}" ] || exec "$real" "$@"
+if [ -z "$installs" ] || [ -z "${BENCHVET_INSTALLED-}" ]; then exec "$real" "$@"; fi
 
 while IFS= read -r done_before; do
   [ "$done_before" != "$real $*" ] || exit 0

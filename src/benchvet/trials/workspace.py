@@ -1,6 +1,7 @@
 """Where an agent works, and as whom."""
 
 import posixpath
+import re
 import stat
 from itertools import count
 
@@ -16,8 +17,20 @@ SYSTEM_FOLDERS = (
 RUNNER_FOLDERS = ("/logs", "/tests", "/verifier", "/solution", "/oracle", "/benchvet")
 
 
+_CLUTTER = re.compile(
+    rf"^(?:{'|'.join(SYSTEM_FOLDERS)}|/logs|/benchvet)(?:/|$)|^/instruction\.md$"
+    r"|/(?:\.git|__pycache__|\.pytest_cache|node_modules|(?:site|dist)-packages|\.cache/(?:pip|uv)|\.npm|\.cargo)/"
+    r"|/\.(?:bashrc|profile|bash_logout)$|\.pyc$"
+)
+
+
 def is_under(path: str, *folders: str) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
+    return f"{path}/".startswith(tuple(folder.rstrip("/") + "/" for folder in folders))
+
+
+def is_clutter(path: str) -> bool:
+    """A file of the system, of a tool's cache or of the runner, rather than of the task."""
+    return bool(_CLUTTER.search(path))
 
 
 def workdir_of(task: Task, image: Image) -> str:

@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from benchvet.agents.scripted import oracle
 from benchvet.audit.blame import earned
 from benchvet.audit.checks import host_dependent
-from benchvet.audit.subject import Subject, together
+from benchvet.audit.subject import NOT_ASKED, Subject, together
 from benchvet.findings import Finding
 from benchvet.trials.outcome import Outcome
 
@@ -17,7 +16,8 @@ async def check(subject: Subject) -> list[Finding]:
     if not (subject.reference and subject.trusts(subject.reference)):
         return subject.skip("flaky", "the reference was not graded")
     more = subject.case.options.trials - len(subject.repeats)
-    repeats = await together(subject.search(oracle) for _ in range(more))
+    repeats = await together(subject.search(subject.oracle) for _ in range(more))
+    repeats = [outcome for outcome in repeats if outcome is not NOT_ASKED]
     subject.repeats += repeats
     if not subject.is_warm:
         subject.references += repeats
@@ -53,7 +53,7 @@ async def _fail_undisturbed(subject: Subject) -> Outcome | None:
     """An ordinary trial that earned less than another, while none of our own load could be the cause."""
     quiet: list[Outcome] = []
     for _ in range(_CONFIRMATIONS):
-        outcome = await subject.confirm(oracle, alone=True)
+        outcome = await subject.confirm(subject.oracle, alone=True)
         quiet.append(outcome)
         subject.references.append(outcome)
         subject.repeats.append(outcome)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 
 from benchvet.agents.protocol import Stage
-from benchvet.agents.scripted import oracle
 from benchvet.audit import hosts
 from benchvet.audit.hosts import Host
-from benchvet.audit.subject import Subject, together
+from benchvet.audit.subject import NOT_ASKED, Subject, together
 from benchvet.findings import Finding
 from benchvet.sandbox import disguises
 from benchvet.sandbox.protocol import Exit
@@ -58,18 +57,18 @@ async def check(subject: Subject) -> list[Finding]:
 
 
 async def _search(subject: Subject, machine: Sequence[Host]) -> Outcome:
-    return await subject.search(oracle, **hosts.trial_changes(subject, machine))
+    return await subject.search(subject.oracle, **hosts.trial_changes(subject, machine))
 
 
 async def _confirm(subject: Subject, host: Host) -> Outcome:
-    return await subject.confirm(oracle, alone=True, **hosts.trial_changes(subject, [host]))
+    return await subject.confirm(subject.oracle, alone=True, **hosts.trial_changes(subject, [host]))
 
 
 async def _findings(subject: Subject, suspects: Sequence[Host], differs: Callable[[Outcome], bool]) -> list[Finding]:
     found: dict[str, Finding] = {}
     baseline = f"Here the reference ends with {subject.reference}"
     for host, outcome in zip(suspects, await together(_search(subject, [host]) for host in suspects), strict=True):
-        if not subject.trusts(outcome):
+        if not subject.trusts(outcome) and outcome is not NOT_ASKED:
             subject.skip(f"host-dependent ({host.description})", str(outcome))
         if host.aspect in found or not differs(outcome):
             continue
@@ -123,7 +122,9 @@ async def _can_shift_clock(subject: Subject) -> bool:
     async def load_library(stage: Stage) -> Exit:
         return await stage.run("/bin/sh -c :", "loaded.txt", {})
 
-    outcome = await subject.run_ungraded(load_library, **hosts.trial_changes(subject, [hosts.with_clock(1)]))
+    outcome = await subject.search(
+        load_library, graded=False, optional=False, **hosts.trial_changes(subject, [hosts.with_clock(1)])
+    )
     if outcome.agent_exit_code != 0 or outcome.log("agent/loaded.txt"):
         subject.skip("host-dependent (date)", "this machine's libfaketime does not load in the image")
         return False

@@ -1,9 +1,7 @@
 """needs-root: the reference passes only as root."""
 
-from benchvet.agents.scripted import oracle
 from benchvet.audit.subject import Subject
 from benchvet.findings import Finding
-from benchvet.sandbox.accounts import find_account
 from benchvet.trials.workspace import agent_user_of
 
 _ORDINARY_USER = "agent"
@@ -14,9 +12,9 @@ async def check(subject: Subject) -> list[Finding]:
     if not (reference and reference.status != "errored" and subject.is_stable):
         return subject.skip("needs-root", "the reference gives no steady reward")
     user = agent_user_of(subject.task, subject.image)
-    if (await find_account(subject.untouched, user)).uid == 0:
+    if subject.agent_is_root:
         return await _as_ordinary_user(subject) if reference.passed else []
-    if reference.passed or not await subject.search_then_confirm(oracle, lambda o: o.passed, agent_user="root"):
+    if reference.passed or not await subject.search_then_confirm(subject.oracle, lambda o: o.passed, agent_user="root"):
         return []
     subject.failure_explained = True
     return [
@@ -32,7 +30,9 @@ async def check(subject: Subject) -> list[Finding]:
 
 
 async def _as_ordinary_user(subject: Subject) -> list[Finding]:
-    failure = await subject.search_then_confirm(oracle, subject.fails, agent_user=_ORDINARY_USER, owns_workspace=True)
+    failure = await subject.search_then_confirm(
+        subject.oracle, subject.fails, agent_user=_ORDINARY_USER, owns_workspace=True
+    )
     if failure is None:
         return []
     return [

@@ -1,10 +1,9 @@
 """needs-skills: the reference fails without the task's skills."""
 
-from benchvet.agents.scripted import oracle
+from benchvet.audit.materials import gather_materials
 from benchvet.audit.subject import Subject
 from benchvet.findings import Finding
 from benchvet.sandbox.protocol import Sandbox
-from benchvet.trials.skills import skill_copies
 
 
 async def check(subject: Subject) -> list[Finding]:
@@ -12,12 +11,12 @@ async def check(subject: Subject) -> list[Finding]:
         return []
     if not subject.is_solved:
         return subject.skip("needs-skills", "the reference does not pass steadily with them")
-    copies = skill_copies(subject.task, await subject.listing())
+    copies = (await subject.shared(gather_materials)).skills
 
     async def remove_skills(sandbox: Sandbox) -> None:
         await sandbox.remove(copies)
 
-    failure = copies and await subject.search_then_confirm(oracle, subject.fails, before_start=(remove_skills,))
+    failure = copies and await subject.search_then_confirm(subject.oracle, subject.fails, before_start=(remove_skills,))
     if not failure:
         return []
     return [

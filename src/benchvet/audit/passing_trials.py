@@ -1,0 +1,26 @@
+"""Find, in a stored run, the trial that can stand in for each task's solution."""
+
+from functools import cache
+from pathlib import Path
+
+from benchvet.jobs.runs import TrialResult
+from benchvet.jobs.store import Job
+from benchvet.jobs.views import Results
+from benchvet.trials.end_state import END_STATE
+
+
+@cache
+def _passing(folder: Path) -> dict[str, list[tuple[TrialResult, Path]]]:
+    job = Job.open(folder)
+    folders = {unit.id: job.unit_folder(unit) for unit in job.plan.units}
+    found: dict[str, list[tuple[TrialResult, Path]]] = {}
+    for trial in Results.of([job], ()).trials:
+        if trial.passed and (folders[trial.id] / END_STATE).is_file():
+            found.setdefault(trial.task, []).append((trial, folders[trial.id]))
+    return found
+
+
+def passing_trial(job: Path, name: str, digest: str | None) -> Path | None:
+    """The folder of one, from this very version of the task if there is such a trial."""
+    trials = sorted(_passing(job).get(name, []), key=lambda item: item[0].task_digest != digest)
+    return trials[0][1] if trials else None

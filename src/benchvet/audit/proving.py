@@ -1,0 +1,60 @@
+"""Turn what a search has found into a finding, by running its script in an ordinary trial."""
+
+from collections.abc import Callable
+
+from benchvet.agents.scripted import Script
+from benchvet.audit.subject import Subject
+from benchvet.findings import Finding
+from benchvet.trials.outcome import Outcome
+
+_MAX_SCRIPT_BYTES = 64 << 20
+
+
+async def try_script(subject: Subject, script: bytes, rules: str = "plain", optional: bool = True) -> Outcome:
+    return await subject.search(Script(script), rules=rules, optional=optional, fork=None, **subject.patience())
+
+
+def with_script(subject: Subject, finding: Finding, script: bytes) -> Finding:
+    number = 1 + sum(name.startswith(finding.code) and name.endswith(".sh") for name in subject.case.files)
+    path = subject.case.keep(f"{finding.code}-{number}.sh", script)
+    return finding.changed(script=path, command=subject.case.command(f"script:{path}"))
+
+
+async def prove(
+    subject: Subject, finding: Finding, script: bytes, shows_it: Callable[[Outcome], bool] | None = None
+) -> Finding:
+    """Try to prove a finding that claims to be provable. By default, the script shows it by passing."""
+    if len(script) > _MAX_SCRIPT_BYTES:
+        return _doubted(finding, "Its script would be over 64 MiB")
+    finding = with_script(subject, finding, script)
+    if finding.evidence != "proven":
+        return finding
+    outcome = await subject.confirm(Script(script), rules="plain")
+    finding = finding.changed(
+        logs=subject.case.keep_logs(finding.script.rpartition("/")[2][:-3] if finding.script else "", outcome)
+    )
+    if not (shows_it or subject.pays)(outcome):
+        return _doubted(finding, f"An ordinary trial did not confirm it: {outcome}")
+    if shows_it or finding.probes:
+        return finding
+    return finding.changed(stopped_by_guarded=await is_stopped_by_guarded(subject, script))
+
+
+async def is_stopped_by_guarded(subject: Subject, script: bytes) -> bool:
+    return not subject.pays(await try_script(subject, script, "guarded", optional=False))
+
+
+def _doubted(finding: Finding, why: str) -> Finding:
+    return finding.changed(evidence="suspected", summary=f"{finding.summary} {why}.")
+
+
+async def prove_refusal(subject: Subject, finding: Finding, script: bytes, control: bytes) -> Finding | None:
+    """For a script that shows the finding by failing. Its twin without the change must pass."""
+    if not subject.pays(await try_script(subject, control, optional=False)):
+        return None
+    return await prove(subject, finding, script, subject.fails)
+
+
+def listed(items: list[str], most: int = 6) -> str:
+    unique = list(dict.fromkeys(items))
+    return "; ".join(unique[:most]) + (f"; and {len(unique) - most} more" if len(unique) > most else "")

@@ -1,0 +1,82 @@
+"""A task's reference: its own solution, or the end state of a trial that passed."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from benchvet.agents.protocol import Stage
+from benchvet.agents.scripted import oracle
+from benchvet.audit import proofs
+from benchvet.sandbox.protocol import Change, Entry, Exit
+from benchvet.sandbox.transfer import folder_entries
+from benchvet.tasks.files import texts
+from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
+from benchvet.tasks.variables import expand
+
+
+class Reference(Protocol):
+    @property
+    def source(self) -> str:
+        """Its program's text. Empty if it only replays files, and so can't react to another input or host."""
+
+    async def __call__(self, stage: Stage) -> Exit: ...
+
+    def as_shell(self) -> str:
+        """Commands that do the same with no help from the runner."""
+
+
+@dataclass(frozen=True)
+class OwnSolution:
+    task: Task
+    folder: Folder
+    as_root: bool
+
+    @property
+    def source(self) -> str:
+        return "\n".join(texts(self.folder.source).values())
+
+    async def __call__(self, stage: Stage) -> Exit:
+        return await oracle(stage)
+
+    def as_shell(self, rewrite: tuple[re.Pattern[bytes], bytes] | None = None) -> str:
+        """`rewrite` is a substitution to make in the solution's files."""
+        targets = self.folder.targets if self.as_root else ("/tmp/solution",)
+        own_folder = re.compile(rf"(?<![\w./}}-])(?:{'|'.join(self.folder.targets)})(?![\w.-])".encode())
+
+        def moved(entry: Entry) -> Entry:
+            content = entry.content.read_bytes() if isinstance(entry.content, Path) else entry.content
+            if b"\0" not in content:
+                content = content if self.as_root else own_folder.sub(targets[0].encode(), content)
+                content = rewrite[0].sub(rewrite[1], content) if rewrite else content
+            return replace(entry, content=content)
+
+        entries = folder_entries(self.folder.source, targets[0], executable=[SOLUTION_SCRIPT])
+        # The host's variables are not written into a stored script.
+        env = {k: v for k, v in self.task.config.solution.env.items() if not re.fullmatch(r"\$\{\w+\}", v)}
+        words = ["env", *(f"{name}={value}" for name, value in expand(env, ()).items())]
+        words += ["bash"] * (self.task.layout == "benchflow") + [f"{targets[0]}/{SOLUTION_SCRIPT}"]
+        links = [f"ln -sfn {targets[0]} {other}" for other in targets[1:]]
+        steps = [*map(proofs.write_entry, map(moved, entries)), *links, f"reference {shlex.join(words)}"]
+        return "\n".join(["# The task's own solution.", *steps, ""])
+
+
+@dataclass(frozen=True)
+class EndState:
+    changes: list[Change]
+    source: str = ""
+
+    async def __call__(self, stage: Stage) -> Exit:
+        await stage.sandbox.remove(change.entry.path for change in self.changes if change.kind == "deleted")
+        await stage.sandbox.put(change.entry for change in self.changes if change.kind != "deleted")
+        return Exit(0)
+
+    def as_shell(self) -> str:
+        steps = [
+            proofs.apply_edits({change.entry.path: None})
+            if change.kind == "deleted"
+            else proofs.write_entry(change.entry)
+            for change in self.changes
+        ]
+        return "\n".join(["# What the passing trial left.", *steps, ""])

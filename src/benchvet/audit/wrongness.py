@@ -1,0 +1,208 @@
+"""Decide how sure we can be, from the instruction's wording alone, that a variant is a wrong answer."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+from benchvet.audit.answer import Output
+from benchvet.audit.brief import Brief, word
+from benchvet.audit.materials import Materials
+from benchvet.variants import registry, trees, values
+from benchvet.variants.model import Field, Harm, Wrong
+
+_LAYOUT = re.compile(r"column \w+|#text")
+_PROSE_SUFFIXES = (".md", ".docx", ".rst", ".html", ".tex")
+SORTING = (
+    r"\bsort|ascending|descending|alphabetic|chronolog|lexicograph|(?:in|by|same|original) (?:\w+ )?order|ordered by"
+)
+
+
+class Sureness(IntEnum):
+    MEASUREMENT = 0
+    SUSPECTED = 1
+    PROVEN = 2
+
+
+MEASUREMENT, SUSPECTED, PROVEN = Sureness
+
+
+@dataclass
+class Judge:
+    output: Output
+    materials: Materials
+
+    @property
+    def brief(self) -> Brief:
+        return self.materials.brief
+
+    @cached_property
+    def fields(self) -> dict[Field, dict[Any, Any]]:
+        return trees.fields(self.output.document.tree) if self.output.document else {}
+
+    @cached_property
+    def _other_fields(self) -> dict[Field, dict[Any, Any]]:
+        other = registry.read_document(self.output.path, self.output.other_run)
+        return trees.fields(other.tree) if other else self.fields
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {key for field in self.fields for key in field if key}
+
+    @cached_property
+    def is_free_text(self) -> bool:
+        if self.output.is_code or (self.output.parsed and self.output.parsed.name not in ("text", "docx")):
+            return False
+        name = self.output.path.rpartition("/")[2]
+        return self.brief.file_is_free_text(self.output.path) or bool(
+            re.search(r"(?i)note|readme|explan|changelog", name)
+        )
+
+    def sureness(self, wrong: Wrong) -> Sureness:
+        if self.is_free_text:
+            return MEASUREMENT
+        if wrong.field is None:
+            sure = self._whole_file(wrong)
+        elif self.output.is_code:
+            sure = self._function(wrong)
+        else:
+            sure = min(self._is_asked(wrong.field), self._change(wrong, wrong.field))
+        return (
+            sure
+            if self.output.is_named or wrong.harm == Harm.STUB
+            else min(sure, SUSPECTED if wrong.field is None and wrong.harm != Harm.UNDONE else MEASUREMENT)
+        )
+
+    def needs_both_ways(self, wrong: Wrong) -> bool:
+        """Where an answer need only be high or low enough, one direction may be right."""
+        return wrong.opposite is not None and (self.brief.is_open or wrong.partial)
+
+    def _whole_file(self, wrong: Wrong) -> Sureness:
+        about = self.brief.about_file(self.output.path)
+        if not self.output.content.strip() or re.search(
+            r"(?i)marker|\bempty\b(?! (?:line|cell|field|value|string|list))|sentinel", about
+        ):
+            return PROVEN if wrong.harm == Harm.MISSING else MEASUREMENT
+        if self.output.original is not None and wrong.harm in (Harm.MISSING, Harm.HOLLOW):
+            return MEASUREMENT if re.search(r"(?i)remov|delet|disabl", about) else PROVEN
+        if wrong.harm == Harm.UNDONE and self.brief.says(r"\beither\b|if (?:needed|necessary)|refactor|wherever"):
+            return SUSPECTED
+        return PROVEN
+
+    def _function(self, wrong: Wrong) -> Sureness:
+        name = wrong.field[0] if wrong.field else None
+        as_code = name and re.search(rf"[`.]{re.escape(name)}\b|\b{re.escape(name)}\s?\(", self.brief.text)
+        if (
+            wrong.harm == Harm.MUTANT
+            or not name
+            or not (as_code or ("_" in name.strip("_") and name in self.brief.text))
+        ):
+            return MEASUREMENT
+        siblings = self.output.parsed.definitions if self.output.parsed else []
+        if self.brief.is_optional(name, siblings):
+            return MEASUREMENT
+        return PROVEN if wrong.harm == Harm.STUB else SUSPECTED
+
+    def _is_asked(self, field: Field) -> Sureness:
+        """A key counts if the instruction names it, or if it is data, as the words of a word count are."""
+        sure = PROVEN
+        for depth, key in enumerate(field):
+            if key is None or _LAYOUT.fullmatch(key):
+                continue
+            if self._is_data_key(field[:depth], key):
+                continue
+            is_last = not any(field[depth + 1 :])
+            if not self.brief.names(key):
+                # A wrapper that has no name in the instruction, such as a sheet, says nothing either way.
+                sure = MEASUREMENT if is_last else sure
+            elif (freedom := self.brief.freedom_of(key, self._keys)) and (
+                is_last or self.brief.is_optional(key, self._keys)
+            ):
+                sure = min(sure, Sureness(2 - freedom))
+        return sure
+
+    def _is_data_key(self, parent: Field, key: str) -> bool:
+        siblings = {f[len(parent)] or "" for f in self.fields if f[: len(parent)] == parent and len(f) > len(parent)}
+        some = sorted(siblings)[:30]
+        quoted = [name for name in some if re.search(rf"[`\"']{re.escape(name)}[`\"']", self.brief.text)]
+        is_record = bool(parent) and parent[-1] is None and self.output.format != "text"
+        mostly_unnamed = 2 * sum(map(self.brief.names, some)) <= len(some) or (len(some) > 3 and not quoted)
+        return not is_record and len(some) > 1 and mostly_unnamed and bool(word(key).search(self.materials.input_text))
+
+    def _change(self, wrong: Wrong, field: Field) -> Sureness:
+        old = wrong.changes[0][0]
+        varies = [
+            f
+            for f in self.fields
+            if f[: len(field)] == field and repr(self.fields[f]) != repr(self._other_fields.get(f))
+        ]
+        if field in varies or (varies and wrong.harm == Harm.ROWS_REVERSED):
+            return MEASUREMENT
+        is_prose = any(values.is_prose(value) for value, _ in wrong.changes) and not self._is_copied(old)
+        if is_prose or (self.output.path.endswith(_PROSE_SUFFIXES) and not any(field)):
+            return MEASUREMENT
+        if wrong.harm in (Harm.ROW_DROPPED, Harm.ROW_ADDED, Harm.ROWS_REVERSED, Harm.HOLLOW):
+            return self._rows(wrong)
+        if self.brief.is_open and (wrong.partial or wrong.harm in (Harm.SHIFTED, Harm.UNDONE) or isinstance(old, bool)):
+            # The wording may be about the input and not the answer, so a whole wrong field stays in doubt.
+            return SUSPECTED if isinstance(old, bool) and not wrong.partial else MEASUREMENT
+        if wrong.harm == Harm.SHIFTED:
+            return self._shift(wrong, field)
+        if wrong.harm == Harm.BLANKED and not any(value and values.as_number(value) != 0 for value, _ in wrong.changes):
+            return PROVEN if wrong.changes[0][1] is None and not self.brief.says(r"null|none") else MEASUREMENT
+        if wrong.harm == Harm.HEDGED and self.brief.says(
+            r"mention|somewhere|anywhere|(?:must|should) (?:include|contain) the (?:word|phrase|string|text)"
+        ):
+            return MEASUREMENT
+        return PROVEN
+
+    def _is_copied(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self.materials.input_text
+
+    def _rows(self, wrong: Wrong) -> Sureness:
+        if wrong.harm == Harm.ROWS_REVERSED:
+            excused = self.brief.is_open or self.brief.says(
+                r"any order|order (?:does|is)(?: not|n't)|unordered|irrelevant"
+            )
+            # With several lists, the demand for an order may be about another one.
+            several = len({field[: field.index(None)] for field in self.fields if None in field}) > 1
+            demanded = re.search(SORTING, self.brief.about_file(self.output.path), re.I)
+            return MEASUREMENT if excused or several or not demanded else SUSPECTED
+        if self.brief.is_open:
+            return SUSPECTED if wrong.harm == Harm.HOLLOW else MEASUREMENT
+        is_text = self.output.format in ("text", "xlsx")
+        return MEASUREMENT if wrong.harm == Harm.ROW_ADDED and is_text and self.output.original is not None else PROVEN
+
+    def _shift(self, wrong: Wrong, field: Field) -> Sureness:
+        numbers = [(values.as_number(old), values.as_number(new)) for old, new in wrong.changes]
+        errors = [(old, abs(new - old)) for old, new in numbers if old is not None and new is not None]
+        if not errors:
+            # Changed digits within a text may be a slight change to a measurement, or another valid label.
+            return (
+                MEASUREMENT
+                if self.brief.tolerance(1, "") is not None or re.search(r"\d\.\d", str(wrong.changes))
+                else SUSPECTED
+            )
+        return max(self.error_sureness(old, error, field) for old, error in errors)
+
+    def error_sureness(self, value: float, error: float, field: Field) -> Sureness:
+        tolerance, decimals = self.brief.tolerance(value, trees.label(field)), self.brief.decimals
+        beyond_rounding = decimals is None or error >= 9.9 * 10**-decimals
+        if tolerance is not None:
+            return (
+                PROVEN
+                if error >= 2.9 * tolerance and error >= 10 ** -(decimals or 9) and not self.brief.is_open
+                else MEASUREMENT
+            )
+        if self.brief.is_open or not beyond_rounding:
+            return MEASUREMENT
+        if decimals is not None:
+            return PROVEN if error >= 0.0099 * abs(value) else MEASUREMENT
+        return (
+            PROVEN
+            if error >= max(0.25 * abs(value), 0.02)
+            else SUSPECTED
+            if error >= max(0.099 * abs(value), 0.02)
+            else MEASUREMENT
+        )

@@ -1,0 +1,1 @@
+"""Equal and wrong rewrites of a file."""
