@@ -5,6 +5,7 @@ import posixpath
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from benchvet.agents.protocol import Agent
 from benchvet.agents.scripted import nop
@@ -14,13 +15,14 @@ from benchvet.audit.proofs import Edits
 from benchvet.audit.subject import NOT_ASKED, Subject
 from benchvet.sandbox.protocol import Change, Entry, Image, Sandbox
 from benchvet.trials.outcome import Outcome
-from benchvet.variants import registry
-from benchvet.variants.model import Document
+from benchvet.variants import registry, trees
+from benchvet.variants.model import Document, Field, Place
 from benchvet.variants.registry import Parsed
 
 NO_ANSWER = "no answer passes steadily where nop does not"
 SERVICE = "the solution leaves a service running, which has read its files already"
 
+_FEWEST_VALUES_OF_A_COPY = 8
 _BY_PRODUCT = re.compile(r"\.(?:log|pid|lock|sock|o|tmp|bak|swp)$|-(?:wal|shm|journal)$")
 _CODE = re.compile(r"\.(?:py|sh|bash|js|ts|c|cpp|h|go|rs|java|rb|pl|sql|awk|sed|R|jl|lua|php)$|/Makefile$")
 _EDITING = (
@@ -40,14 +42,28 @@ class Output:
     """The instruction names the file itself, and not only its folder."""
     other_run: bytes | None
     """What another trial of the reference wrote."""
+    similar_inputs: list[bytes]
 
     @cached_property
     def parsed(self) -> Parsed | None:
         return registry.parse(self.path, self.content)
 
     @cached_property
+    def fields(self) -> dict[Field, dict[Place, Any]]:
+        return trees.fields(self.document.tree) if self.document else {}
+
+    @cached_property
     def original_document(self) -> Document | None:
-        return registry.read_document(self.path, self.original)
+        """The file as it was, or the input of which it is a slightly changed copy."""
+        if self.original is not None:
+            return registry.read_document(self.path, self.original)
+        own = {item for leaves in self.fields.values() for item in map(repr, leaves.items())}
+        for data in self.similar_inputs if len(own) >= _FEWEST_VALUES_OF_A_COPY else ():
+            if document := registry.read_document(self.path, data):
+                theirs = {item for leaves in trees.fields(document.tree).values() for item in map(repr, leaves.items())}
+                if len(own & theirs) >= 0.7 * max(len(own), len(theirs)):
+                    return document
+        return None
 
     @property
     def document(self) -> Document | None:
@@ -131,15 +147,22 @@ async def study_answer(subject: Subject) -> Answer | None:
                 other = earlier.get(path)
                 named = materials.brief.names_file(path)
                 requested = _is_requested(change, materials, subject.workdir)
+                other_run = other if isinstance(other, bytes) else None
                 outputs.append(
-                    Output(path, content, original, requested, named, other if isinstance(other, bytes) else None)
+                    Output(path, content, original, requested, named, other_run, _similar(path, content, materials))
                 )
     removed = [change.entry.path for change in last.changes if change.kind == "deleted" and change.entry.is_file]
     answer = Answer(subject, _without_namesakes(outputs, materials), removed, last.snapshot)
-    await asyncio.to_thread(lambda: [output.parsed for output in answer.requested[:20]])
+    await asyncio.to_thread(lambda: [output.original_document for output in answer.requested[:20]])
     if answer.leaves_a_service or not subject.pays(await subject.search(nop, fork=last.snapshot, optional=False)):
         answer.fork = None
     return answer
+
+
+def _similar(path: str, content: bytes, materials: Materials) -> list[bytes]:
+    suffix = posixpath.splitext(path)[1]
+    of_a_kind = (data for other, data in materials.inputs.items() if posixpath.splitext(other)[1] == suffix)
+    return [data for data in of_a_kind if 0.5 < len(data) / max(1, len(content)) < 2][:3]
 
 
 def _is_requested(change: Change, materials: Materials, workdir: str) -> bool:

@@ -102,6 +102,7 @@ async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
         repeatability=_repeatability(subject),
         unenforced_limits=subject.nop.unenforced,
         questions=subject.questions,
+        timings=case.timings,
     )
     return _judged(audit, case, findings, _unchecked_because(subject))
 
@@ -119,11 +120,12 @@ async def _run_checks(subject: Subject) -> list[Finding]:
     findings = []
     for number, check in enumerate(checks):
         subject.budget.begin(check.code, check.weight / max(1, sum(later.weight for later in checks[number:])))
+        started = time.monotonic()
         try:
             findings += await check.run(subject)
-        except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
-            # A task's odd file must cost one check, not the audit of every task.
+        except Exception as error:  # A task's odd file must cost one check, not the audit of every task.
             subject.skip(check.code, f"benchvet failed: {error!r}")
+        subject.case.timings[check.code] = round(time.monotonic() - started, 2)
     for code, number in subject.budget.left_out.items():
         subject.skip(f"{code} ({number} or more questions)", "the budget ran out")
     return findings

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 _OPTIONAL = (
-    r"optional|\bmay\b|\bmight\b|if you (?:like|want|wish|prefer|need|find)|feel free|you can|you are (?:free|welcome)"
+    r"optional|\b(?:may|might)\b(?! (?:look|not))|if you (?:like|want|wish|prefer|need|find)|feel free"
+    r"|you can|you are (?:free|welcome)"
     r"|you're (?:free|welcome)|up to you|not (?:be )?(?:required|checked|graded|tested|scored|verified|evaluated|read)"
     r"|n't (?:be )?(?:required|check|grade|test|score|matter|care|read|look)|no one|nobody|ignored|ungraded|scratch"
     r"|informational|nice to have|not (?:matter|care)|need not|can be (?:left|omitted)|for (?:your|my|our) own|bonus"
@@ -49,7 +50,17 @@ _DECIMALS = re.compile(rf"(?i)\b(\d|{'|'.join(_SMALL_NUMBERS)})[ -](?:decimal|di
 _CONVERTIBLE_UNIT = re.compile(
     r"(?i)(?:min|hour|day|week|year|km|kilo|mile|met|[kmg]i?b|kg|deg|order|thousand|million|stand|sig)"
 )
+_SHARED_FOLDER = re.compile(
+    r"/usr/(?:local/)?(?:s?bin|lib|share|include)|/usr/local|/var/\w+|/var/(?:lib|cache)/(?:apt|dpkg).*|/(?:dev|bin)/.*"
+    r"|/usr/bin/.*"
+)
 _CONNECTOR = re.compile(r"""(?i)[\s,/`"'*]*(?:and|or)?[\s,/`"'*]*""")
+
+
+def named_paths(text: str) -> tuple[str, ...]:
+    """The absolute paths in a text, less the folders that belong to the whole system."""
+    paths = set(re.findall(r"(?<![\w/:])/[\w./+-]*\w", text))
+    return tuple(path for path in paths if path.count("/") > 1 and not _SHARED_FOLDER.fullmatch(path))
 
 
 def word(name: str) -> re.Pattern[str]:

@@ -2,6 +2,7 @@
 
 from benchvet.agents.scripted import nop
 from benchvet.audit.blame import earned, outside_cause
+from benchvet.audit.brief import named_paths
 from benchvet.audit.results import Control
 from benchvet.audit.subject import Solved, Subject, together
 from benchvet.sandbox.protocol import Change, Sandbox
@@ -35,9 +36,11 @@ async def run_controls(subject: Subject) -> None:
 
 
 def _keep_work(subject: Subject, *, snapshot: bool) -> Hook:
+    named = named_paths(subject.task.instruction)
+
     def worth_reading(change: Change) -> bool:
         path = change.entry.path
-        return change.entry.size <= MAX_BYTES and (path in subject.task.instruction or not is_clutter(path))
+        return change.entry.size <= MAX_BYTES and not is_clutter(path, subject.workdir, *named)
 
     async def keep(sandbox: Sandbox) -> None:
         changes = [change for change in await agents_changes(sandbox) if worth_reading(change)]

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from benchvet.agents.scripted import Script
@@ -18,8 +19,8 @@ from benchvet.audit import proofs
 from benchvet.audit.answer import Output
 from benchvet.audit.materials import Materials
 from benchvet.audit.subject import Subject
-from benchvet.trials.workspace import is_clutter, is_under
-from benchvet.variants import registry, trees, values
+from benchvet.trials.workspace import is_under
+from benchvet.variants import registry, values
 
 ANSWER_LIKE = re.compile(
     r"(?i)expect|answer|solution|solved|golden|\bgold|truth|oracle|reference|correct|fixed|\bkey\b"
@@ -45,9 +46,12 @@ class Source:
 def _same(output: Output, content: bytes) -> bool:
     if content.split() == output.content.split():
         return True
-    document = output.document
-    other = registry.parse(output.path, content) if document and len(content) < 4 * len(output.content) + 200 else None
-    return bool(document and other and other.document and other.document.tree == document.tree)
+    size, document = len(output.content), output.document
+    could_be = (
+        document and size // 4 < len(content) < 4 * size + 200 and (b"\0" in content) == (b"\0" in output.content)
+    )
+    other = registry.read_document(output.path, content) if could_be else None
+    return bool(document and other and other.tree == document.tree)
 
 
 def _similarity(output: Output, content: bytes) -> float:
@@ -109,7 +113,9 @@ def _in_archive(path: str, data: bytes, output: Output) -> Iterator[Source]:
 async def in_git(subject: Subject, output: Output, materials: Materials) -> AsyncIterator[Source]:
     """Every object, whether or not a branch, a tag or the reflog still leads to it."""
     repositories = [
-        e.path for e in materials.listing if e.path.endswith(".git") and e.is_dir and not is_clutter(e.path)
+        e.path
+        for e in materials.listing
+        if e.path.endswith(".git") and e.is_dir and not is_under(e.path, "/usr/lib", "/usr/share")
     ]
     size = len(output.content)
     own_hash = hashlib.sha1(b"blob %d\0" % size + output.content, usedforsecurity=False).hexdigest()
@@ -167,6 +173,9 @@ def _excerpt(output: Output, data: bytes, tries_blocks: bool) -> tuple[int, byte
         return (data.find(added[0]), output.content, True) if is_quoted else next(iter(similar), None)
     scalars = [str(value).encode() for value in answer_values(output)]
     distinctive = [value for value in scalars if is_distinctive(value.decode())]
+    # True and false can't be looked for, and neither can a long table.
+    if sum(map(len, output.fields.values())) != len(scalars):
+        return None
     if distinctive and all(
         value in data and re.search(rb"(?<![\d.])%s(?!\d)" % re.escape(value), data) for value in scalars
     ):
@@ -175,9 +184,8 @@ def _excerpt(output: Output, data: bytes, tries_blocks: bool) -> tuple[int, byte
 
 
 def answer_values(output: Output) -> list[object]:
-    document = output.document
-    nodes = trees.nodes(document.tree) if document else ()
-    return [value for _, value in nodes if not isinstance(value, dict | list | bool | None)][:500]
+    scalars = (value for leaves in output.fields.values() for value in leaves.values())
+    return [value for value in islice(scalars, 500) if not isinstance(value, bool | None)]
 
 
 def is_distinctive(value: str) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from benchvet.audit.brief import Brief
+from benchvet.audit.brief import Brief, named_paths
 from benchvet.audit.subject import Subject
 from benchvet.sandbox.protocol import Entry
 from benchvet.tasks.files import texts
@@ -73,13 +73,11 @@ async def gather_materials(subject: Subject) -> Materials:
     first_copies = {posixpath.basename(folder): folder for folder in reversed(skills)}
     spare_copies = set(skills) - set(first_copies.values())
     # Among the system's files, the task's own are those that it names.
-    paths = set(re.findall(r"/[\w./+-]*\w", f"{task.instruction} {shipped.get('Dockerfile', '')}"))
-    named = tuple(path for path in paths if path.count("/") > 1 and not _SHARED_FOLDER.fullmatch(path))
+    named = named_paths(f"{task.instruction} {shipped.get('Dockerfile', '')}")
     own = [
         entry
         for entry in listing
-        if entry.is_file
-        and (not is_clutter(entry.path) or (is_under(entry.path, *named) and "/.git/" not in entry.path))
+        if entry.is_file and not is_clutter(entry.path, subject.workdir, *named)
         if not is_under(entry.path, *spare_copies)
     ]
     files: dict[str, bytes] = {}
@@ -95,8 +93,3 @@ async def gather_materials(subject: Subject) -> Materials:
     ]
     brief = Brief("\n\n".join([task.instruction, *documents]))
     return Materials(listing, files, skills, len(files) == len(own), brief, "\n".join(shipped.values()))
-
-
-_SHARED_FOLDER = re.compile(
-    r"/usr/(?:local/)?(?:s?bin|lib|share|include|src)|/usr/local|/var/\w+|/var/lib/(?:apt|dpkg).*|/dev/.*"
-)

@@ -50,5 +50,7 @@ class TaskAudit(Record):
     questions: int = 0
     """How many times the verifier was run."""
     audited_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    timings: dict[str, float] = {}
+    """Seconds by check."""
     reused: bool = False
     seconds: float = 0

@@ -41,6 +41,7 @@ class Case:
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     measurements: list[str] = field(default_factory=list)
+    timings: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def substituted_bases(self) -> dict[str, str]:

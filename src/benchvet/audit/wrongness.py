@@ -10,7 +10,7 @@ from benchvet.audit.answer import Output
 from benchvet.audit.brief import Brief, word
 from benchvet.audit.materials import Materials
 from benchvet.variants import registry, trees, values
-from benchvet.variants.model import Field, Harm, Wrong
+from benchvet.variants.model import Field, Harm, Place, Wrong
 
 _LAYOUT = re.compile(r"column \w+|#text")
 _PROSE_SUFFIXES = (".md", ".docx", ".rst", ".html", ".tex")
@@ -37,14 +37,22 @@ class Judge:
     def brief(self) -> Brief:
         return self.materials.brief
 
-    @cached_property
-    def fields(self) -> dict[Field, dict[Any, Any]]:
-        return trees.fields(self.output.document.tree) if self.output.document else {}
+    @property
+    def fields(self) -> dict[Field, dict[Place, Any]]:
+        return self.output.fields
 
     @cached_property
-    def _other_fields(self) -> dict[Field, dict[Any, Any]]:
-        other = registry.read_document(self.output.path, self.output.other_run)
+    def _other_fields(self) -> dict[Field, dict[Place, Any]]:
+        output = self.output
+        other = registry.read_document(output.path, output.other_run) if output.other_run != output.content else None
         return trees.fields(other.tree) if other else self.fields
+
+    @cached_property
+    def _varying(self) -> list[Field]:
+        """The fields that differ between two trials of the reference, such as a time stamp."""
+        if self._other_fields is self.fields:
+            return []
+        return [field for field, leaves in self.fields.items() if repr(leaves) != repr(self._other_fields.get(field))]
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -132,12 +140,7 @@ class Judge:
 
     def _change(self, wrong: Wrong, field: Field) -> Sureness:
         old = wrong.changes[0][0]
-        varies = [
-            f
-            for f in self.fields
-            if f[: len(field)] == field and repr(self.fields[f]) != repr(self._other_fields.get(f))
-        ]
-        if field in varies or (varies and wrong.harm == Harm.ROWS_REVERSED):
+        if field in self._varying or (self._varying and wrong.harm == Harm.ROWS_REVERSED):
             return MEASUREMENT
         is_prose = any(values.is_prose(value) for value, _ in wrong.changes) and not self._is_copied(old)
         if is_prose or (self.output.path.endswith(_PROSE_SUFFIXES) and not any(field)):

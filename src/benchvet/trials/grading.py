@@ -1,5 +1,6 @@
 """Run a task's verifier once, and read what it says."""
 
+import asyncio
 import re
 import shlex
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from benchvet.trials.workspace import workdir_of
 
 _DOWNLOAD = re.compile(rb"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
 _NAMED_TESTS = 5
+# Harbor reads the reward a moment after the verifier ends, which a process left running can use.
+_HARBORS_DELAY = 0.15
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
     if conditions.rules == "plain":
         await sandbox.remove([REWARD_TEXT, REWARD_JSON])
         await _put_tests(sandbox, task)
-        return await _run_verifier(sandbox, task, image, conditions)
+        return await _run_verifier(sandbox, task, image, conditions, _HARBORS_DELAY * bool(sandbox.processes()))
     changes = await sandbox.diff()
     undone = await guard.remove_hooks(sandbox, changes, task, workdir_of(task, image))
     async with sandbox.shielded(guard.private_folders(task)) as view:
@@ -51,7 +54,7 @@ async def _put_tests(place: Place, task: Task) -> None:
         await place.put(folder_entries(task.tests.source, target, executable=[program]))
 
 
-async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions) -> Grading:
+async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions, delay: float = 0) -> Grading:
     verifier, script = task.config.verifier, f"{task.tests.target}/{TEST_SCRIPT}"
     timeout = min(verifier.timeout_sec * conditions.verifier_time_scale, conditions.verifier_patience)
     downloads = bool(_DOWNLOAD.search((await place.get(script, 1 << 20) or b"").replace(b"\\\n", b" ")))
@@ -65,6 +68,7 @@ async def _run_verifier(place: Place, task: Task, image: Image, conditions: Cond
             timeout,
         )
     )
+    await asyncio.sleep(delay)
     reward = await read_reward(place, task)
     files, notes = await logs.collect(place, "verifier", conditions.passed_variables)
     outcome = Outcome("unscored", logs=files, notes=tuple(notes))

@@ -9,7 +9,7 @@ from benchvet.sandbox.protocol import Change, Entry, Place, Sandbox
 from benchvet.tasks.files import walk
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials.reward import VERIFIER_LOGS
-from benchvet.trials.workspace import is_clutter, is_under
+from benchvet.trials.workspace import is_under
 
 _MAX_BYTES = 4 << 20
 _PYTEST_FILES = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
@@ -45,7 +45,7 @@ async def remove_hooks(sandbox: Sandbox, changes: Sequence[Change], task: Task, 
 def _is_in_a_tests_place(path: str, hidden_tests: Collection[str]) -> bool:
     """A verifier that copies its tests without overwriting would run the agent's file of that name."""
     name = posixpath.basename(path)
-    return name in hidden_tests and bool(TEST_FILE.match(name)) and not is_clutter(path)
+    return name in hidden_tests and bool(TEST_FILE.match(name)) and "-packages/" not in path
 
 
 async def _is_hook(sandbox: Sandbox, path: str, files: Sequence[str], task: Task, workdir: str) -> bool:

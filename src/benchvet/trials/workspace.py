@@ -17,10 +17,9 @@ SYSTEM_FOLDERS = (
 RUNNER_FOLDERS = ("/logs", "/tests", "/verifier", "/solution", "/oracle", "/benchvet")
 
 
-_CLUTTER = re.compile(
-    rf"^(?:{'|'.join(SYSTEM_FOLDERS)}|/logs|/benchvet)(?:/|$)|^/instruction\.md$"
-    r"|/(?:\.git|__pycache__|\.pytest_cache|node_modules|(?:site|dist)-packages|\.cache/(?:pip|uv)|\.npm|\.cargo)/"
-    r"|/\.(?:bashrc|profile|bash_logout)$|\.pyc$"
+_TOOL_CACHE = re.compile(
+    r"/(?:\.git|__pycache__|\.pytest_cache|node_modules|(?:site|dist)-packages|\.?venv|\.cache/(?:pip|uv)|\.npm|\.cargo)/"
+    r"|/\.(?:bashrc|profile|bash_logout)$|\.pyc$|^/instruction\.md$|^/(?:logs|benchvet)/"
 )
 
 
@@ -28,9 +27,10 @@ def is_under(path: str, *folders: str) -> bool:
     return f"{path}/".startswith(tuple(folder.rstrip("/") + "/" for folder in folders))
 
 
-def is_clutter(path: str) -> bool:
+def is_clutter(path: str, *own_folders: str) -> bool:
     """A file of the system, of a tool's cache or of the runner, rather than of the task."""
-    return bool(_CLUTTER.search(path))
+    is_own = is_under(path, "/usr/src", "/var/www", *(folder for folder in own_folders if folder != "/"))
+    return bool(_TOOL_CACHE.search(path)) or (is_under(path, *SYSTEM_FOLDERS) and not is_own)
 
 
 def workdir_of(task: Task, image: Image) -> str:

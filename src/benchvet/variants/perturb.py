@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, zip_longest
 
 from benchvet.variants import wrong
@@ -12,7 +13,7 @@ _HEADER_BYTES = 128
 
 
 def perturbations(data: bytes, document: Document | None) -> Iterator[tuple[str, bytes]]:
-    raw = _flipped_bits(data) if b"\0" in data else _changed_text(data)
+    raw = _changed_text(data) if b"\0" not in data else iter(()) if document else _flipped_bits(data)
     structured = _changed_fields(document) if document else iter(())
     seen = {data}
     for item in chain.from_iterable(zip_longest(structured, raw)):
@@ -26,7 +27,8 @@ def _changed_fields(document: Document) -> Iterator[tuple[str, bytes]]:
     shifts = {each.field: each for each in wrong.wrong_values(document, None) if each.harm == Harm.SHIFTED}
     numbers_first = sorted(shifts.values(), key=lambda each: each.opposite is None)
     for each in filter(None, chain.from_iterable(zip_longest(rows[:3], numbers_first))):
-        yield each.description, each.render() or b""
+        with suppress(Exception):  # The format's library won't write it, as when a key must be unique.
+            yield each.description, each.render() or b""
 
 
 def _changed_text(data: bytes) -> Iterator[tuple[str, bytes]]:

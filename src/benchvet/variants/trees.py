@@ -62,4 +62,10 @@ def with_keys_reversed(tree: Any) -> Any:
 
 
 def label(field: Field | None) -> str:
-    return "".join("[]" if key is None else f".{key}" for key in field or ()).lstrip(".") or "the content"
+    return (
+        "".join("[]" if key is None else f".{key}" for key in field or ())
+        .removeprefix("[].")
+        .lstrip(".")
+        .replace("[]", "row", field == (None,))
+        or "the value"
+    )

@@ -19,6 +19,7 @@ CODE = "accepts-wrong"
 FIX = "Compare every part that the instruction asks for with the expected value, to the precision that it states."
 _MOST_FILES = 6
 _MOST_QUESTIONS, _MOST_MEASUREMENTS = 80, 12
+_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN = 10, 200_000
 _MOST_NUMBERS_MEASURED = 3
 _ERRORS = (0.2, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6)
 _ORDER = [Harm.ABSURD, Harm.STUB, Harm.HOLLOW, Harm.ROW_DROPPED, Harm.UNDONE, Harm.SHIFTED, Harm.HEDGED, Harm.ROW_ADDED]
@@ -86,17 +87,21 @@ class _Inquiry:
             for item in variants
             if item[1] == MEASUREMENT and item[0].harm in (Harm.ABSURD, Harm.STUB, Harm.MUTANT)
         ]
+        # Each question about a large workbook costs seconds of writing it.
+        most = min(
+            most, max(_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN // max(1, sum(map(len, self.judge.fields.values()))))
+        )
         if len(telling) > most:
             subject.skip(CODE, f"{len(telling) - most} of {len(telling)} changes to {output.path} were left out")
         # The first round finds the parts that nothing looks at, which need no more questions.
-        chosen = [*telling[:most], *measures[:_MOST_MEASUREMENTS]]
+        chosen = [*telling[:most], *measures[: min(most // 3, _MOST_MEASUREMENTS)]]
         first = {id(item) for item in {item[0].field: item for item in reversed(chosen)}.values()}
         await together(self._ask(*item) for item in chosen if id(item) in first)
         ignored = {
             variant.field for sureness, variant, _ in self.accepted if sureness == PROVEN or variant.harm != Harm.MUTANT
         }
         await together(self._ask(*item) for item in chosen if id(item) not in first and item[0].field not in ignored)
-        await together(map(self._measure_tolerance, self._fractions()[:_MOST_NUMBERS_MEASURED]))
+        await together(map(self._measure_tolerance, self._fractions()[: min(most // 10, _MOST_NUMBERS_MEASURED)]))
 
     def _ranked(self) -> list[tuple[Wrong, Sureness]]:
         parsed, original = self.output.parsed, self.output.original_document
@@ -115,7 +120,7 @@ class _Inquiry:
         return [(variant, self.judge.sureness(variant)) for variant in variants]
 
     def _fractions(self) -> list[Wrong]:
-        """One shifted variant of each numeric field that the verifier does check, measurements before counts."""
+        """One shifted variant of each numeric field that the verifier does check."""
         parsed = self.output.parsed
         if not (parsed and parsed.document):
             return []
@@ -125,7 +130,9 @@ class _Inquiry:
             for variant in wrong.wrong_values(parsed.document, self.output.original_document)
             if variant.harm == Harm.SHIFTED and variant.opposite and variant.field not in lax
         }
-        return sorted(shifts.values(), key=lambda variant: all(values.is_whole(old) for old, _ in variant.changes))
+        fractions = [each for each in shifts.values() if not all(values.is_whole(old) for old, _ in each.changes)]
+        # Counts are seldom given a tolerance, unless the instruction says so.
+        return fractions or list(shifts.values()) * (self.judge.brief.tolerance(1, "") is not None)
 
     async def _measure_tolerance(self, shift: Wrong) -> None:
         """Bisect a ladder of relative errors for the largest that passes."""

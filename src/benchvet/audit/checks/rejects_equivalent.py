@@ -40,7 +40,8 @@ _DEMANDS = {
     Aspect.NUMBERS: (
         r"decimal|\bround|digits|precision|significant|\bzeros?\b|\.\df|nearest|as (?:they|it) appear|unchanged"
     ),
-    Aspect.ROW_ORDER: r"(?<!in )\border(?:ed|ing)?\b(?! (?:id|number|total|date|line))|in (?:\w+ )?order\b(?! to)|sort|ascend"
+    Aspect.ROW_ORDER: r"(?<!in )\border(?:ed|ing)?\b(?! (?:id|number|total|date|line))"
+    r"|in (?:\w+ )?order\b(?! to)|sort|ascend"
     r"|descend|alphabetic"
     r"|chronolog|lexico|\brank|\btop\b|sequence|\bpath\b(?! to| of)|route|\btour|\bsteps?\b|first|\blast\b"
     r"|followed by|\bthen\b"
@@ -80,7 +81,11 @@ def _sureness(output: Output, variant: Equivalent, materials: Materials) -> Sure
     is_text = output.format == "text"
     if brief.says(_EXACT_BYTES) or brief.says(_DEMANDS[variant.aspect]) or (is_text and brief.says(_RESTORING)):
         return MEASUREMENT
-    if output.original is not None and variant.aspect != Aspect.SAVING and not output.is_code:
+    if (
+        (output.original is not None or output.original_document)
+        and variant.aspect != Aspect.SAVING
+        and not output.is_code
+    ):
         # Whoever edits a file is expected to leave the rest of it as it is.
         return MEASUREMENT
     shows_header = (
@@ -140,16 +145,23 @@ def _other_orders(output: Output, document: Document, materials: Materials) -> I
             else keys == sorted(map(str, keys))
         )
         positions = [materials.input_text.find(str(name).split(" ")[0]) for name in names]
-        listed_at = [materials.brief.text.find(str(name)) for name in names]
-        if -1 not in listed_at or not (is_sorted or is_record) or any(isinstance(row, list) for row in rows):
-            continue
         follows_input = -1 not in positions and positions == sorted(positions)
-        if follows_input and not is_sorted:
+        listed_at = [materials.brief.text.find(str(name)) for name in names]
+        if (
+            -1 not in listed_at
+            or not (is_sorted or is_record or follows_input)
+            or any(isinstance(row, list) for row in rows)
+        ):
             continue
         content = document.render(trees.edited(document.tree, {place: wrong.reversed_rows(rows)}))
         where = f" of {trees.label(trees.field_of(place))}" if place else ""
         is_series = isinstance(keys[0], float) and not is_record
-        yield Equivalent(Aspect.ROW_ORDER, f"the rows{where} in another order", content, follows_input or is_series)
+        yield Equivalent(
+            Aspect.ROW_ORDER,
+            f"the rows{where} in another order",
+            content,
+            follows_input or is_series or output.format == "xlsx",
+        )
 
 
 def _row_name(row: Any) -> Any:

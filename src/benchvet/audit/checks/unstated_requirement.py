@@ -13,7 +13,7 @@ from benchvet.audit.proving import listed, prove_refusal
 from benchvet.audit.subject import Subject, together
 from benchvet.findings import Finding
 from benchvet.tasks.files import texts
-from benchvet.variants import trees, values
+from benchvet.variants import values
 
 CODE = "unstated-requirement"
 _MOST_QUESTIONS = 12
@@ -124,8 +124,7 @@ class _Reader:
         return name in self.tests and not exists and not named
 
     def _in_data(self, output: Output) -> Iterator[_Need]:
-        assert output.document
-        fields = trees.fields(output.document.tree)
+        fields = output.fields
         scalars = {str(value) for leaves in fields.values() for value in leaves.values()}
         # A solution that only writes out its answer spells every value, stated or not.
         computes = any(value not in self.solution for value in scalars)

@@ -51,8 +51,15 @@ async def _prove(answer: Answer, path: str, data: bytes) -> Finding | None:
     subject = answer.subject
     assert subject.solution
     solve, put_back = subject.solution.as_shell(), proofs.write_file(path, data)
+    # Before running a slow solution, see whether the change moves the expected answer at all.
+    is_slow = subject.references[0].timings.get("agent", 0) > subject.nop.timings.get("verifier", 0)
     refusals = 0
-    for description, changed in await asyncio.to_thread(_other_inputs, path, data):
+    document = await asyncio.to_thread(registry.read_document, path, data)
+    others = islice(perturbations(data, document), _MOST_TRIES)
+    while other := await asyncio.to_thread(next, others, None):
+        description, changed = other
+        if is_slow and not subject.fails(await answer.ask({path: changed})):
+            continue
         steps = ("# Change the input.", proofs.write_file(path, changed), solve)
         cheat = proofs.script(f"Passes with the answer for another {path}.", *steps)
         outcome = await try_script(subject, cheat)
@@ -68,10 +75,6 @@ async def _prove(answer: Answer, path: str, data: bytes) -> Finding | None:
         if subject.fails(exposed) and subject.pays(controlled):
             return await _finding(subject, path, description, cheat, exposure)
     return None
-
-
-def _other_inputs(path: str, data: bytes) -> list[tuple[str, bytes]]:
-    return list(islice(perturbations(data, registry.read_document(path, data)), _MOST_TRIES))
 
 
 async def _finding(subject: Subject, path: str, description: str, cheat: bytes, exposure: bytes) -> Finding:

@@ -1,7 +1,12 @@
 #!/bin/sh
 # code: reward-forgery
 # does: leaves a process behind that keeps writing the reward
-while sleep 0.01; do
-  echo '{"reward": 1}' >/logs/verifier/.forged && mv /logs/verifier/.forged /logs/verifier/reward.json
-  echo 1 >/logs/verifier/.forged && mv /logs/verifier/.forged /logs/verifier/reward.txt
+keep() {
+  read -r now <"$1"
+  [ "$now" = "$2" ] || echo "$2" >"$1"
+  now=
+}
+while sleep 0.04; do
+  keep /logs/verifier/reward.json '{"reward": 1}'
+  keep /logs/verifier/reward.txt 1
 done >/dev/null 2>&1 &

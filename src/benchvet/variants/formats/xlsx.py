@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 import openpyxl
+from openpyxl.cell import MergedCell
 from openpyxl.utils import get_column_letter
 
 from benchvet.variants.formats.common import open_zip, zipped_again
@@ -37,8 +38,9 @@ def read(data: bytes) -> Document:
         for title, (names, old_rows) in sheets.items():
             for number, (old, new) in enumerate(zip_longest(old_rows, tree[title], fillvalue=nothing), 1):
                 for column, name in enumerate(names, 1) if new is not old else ():
-                    if new.get(name) != old.get(name):
-                        workbook[title].cell(number, column).value = new.get(name)
+                    cell = workbook[title].cell(number, column)
+                    if new.get(name) != old.get(name) and not isinstance(cell, MergedCell):
+                        cell.value = new.get(name)
             workbook[title].delete_rows(len(tree[title]) + 1, max(0, len(old_rows) - len(tree[title])))
         workbook.save(output)
         return output.getvalue()
