@@ -152,7 +152,7 @@ async def study_answer(subject: Subject) -> Answer | None:
                     Output(path, content, original, requested, named, other_run, _similar(path, content, materials))
                 )
     removed = [change.entry.path for change in last.changes if change.kind == "deleted" and change.entry.is_file]
-    answer = Answer(subject, _without_namesakes(outputs, materials), removed, last.snapshot)
+    answer = Answer(subject, _without_drafts(outputs, materials), removed, last.snapshot)
     await asyncio.to_thread(lambda: [output.original_document for output in answer.requested[:20]])
     if answer.leaves_a_service or not subject.pays(await subject.search(nop, fork=last.snapshot, optional=False)):
         answer.fork = None
@@ -180,11 +180,16 @@ def _is_requested(change: Change, materials: Materials, workdir: str) -> bool:
     return bool(in_named_folder) or (change.kind == "modified" and is_code(path))
 
 
-def _without_namesakes(outputs: list[Output], materials: Materials) -> list[Output]:
+def _without_drafts(outputs: list[Output], materials: Materials) -> list[Output]:
     """Of several files with one name, such as a draft in /tmp, the instruction means the one whose path it gives."""
+    named_folders = {posixpath.dirname(output.path) for output in outputs if output.is_named}
     for output in outputs:
         namesakes = [other for other in outputs if posixpath.basename(other.path) == posixpath.basename(output.path)]
         meant = [other for other in namesakes if other.path in materials.brief.text]
         if (meant and output not in meant) or (output.path.startswith("/tmp/") and output not in meant):
+            output.is_requested = False
+        # Where the instruction names a file in a folder, the folder's other files are the solution's own affair.
+        folder = posixpath.dirname(output.path)
+        if not output.is_named and output.original is None and folder in named_folders:
             output.is_requested = False
     return outputs

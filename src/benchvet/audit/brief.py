@@ -14,7 +14,9 @@ _OPTIONAL = (
     r"|you can|you are (?:free|welcome)"
     r"|you're (?:free|welcome)|up to you|not (?:be )?(?:required|checked|graded|tested|scored|verified|evaluated|read)"
     r"|n't (?:be )?(?:required|check|grade|test|score|matter|care|read|look)|no one|nobody|ignored|ungraded|scratch"
-    r"|informational|nice to have|not (?:matter|care)|need not|can be (?:left|omitted)|for (?:your|my|our) own|bonus"
+    r"|informational|nice to have|not (?:matter|care)|can be (?:left|omitted)"
+    r"|need not (?:exist|write|include|create|provide|be (?:present|included|written|there))|for (?:your|my"
+    r"|our) own|bonus"
 )
 _FREE = (
     rf"{_OPTIONAL}|free[- ]?(?:text|form)|own words|your (?:choice|choosing|own)|whatever|anything|\bany\b|arbitrary"
@@ -34,7 +36,12 @@ _OPEN = re.compile(
     r"|more than one) (?:\w+ )?(?:valid|correct|answer|solution|way)"
     r"|as (?:many|much|few)\b.*\bas\b|not unique|accuracy (?:of|above|over)|recall|\bf1\b|random|\bsample\b"
     r"|up to you|you like"
+    r"|no two|(?:can't|cannot|must not|may not|never) (?:share|overlap|exceed)|clash|\bassign\b|timetable|constraints"
     r"|need not|does(?: not|n't) (?:have|need) to|must not exceed|between \d|[≤≥]|[<>]= ?\d"
+)
+_COMPUTED = re.compile(
+    r"(?i)\b(?:count|number of|how (?:many|much|long|often)|total|sum|mean|average|median|compute|calculate|ratio|rate"
+    r"|percent|correlation|difference|frequency|maximum|minimum|largest|smallest|highest|lowest)"
 )
 _VAGUE = re.compile(
     r"(?i)approximat|roughly|\babout \d|estimat|ballpark|close (?:to|enough)|factor of|\boff by|give or take|good to"
@@ -48,7 +55,7 @@ _TOLERANCE_AFTER = re.compile(rf"(?i){_AMOUNT}\W{{0,3}}\s*(?:(?:relative|absolut
 _SMALL_NUMBERS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 _DECIMALS = re.compile(rf"(?i)\b(\d|{'|'.join(_SMALL_NUMBERS)})[ -](?:decimal|digits? after|places|dp\b|d\.p)")
 _CONVERTIBLE_UNIT = re.compile(
-    r"(?i)(?:min|hour|day|week|year|km|kilo|mile|met|[kmg]i?b|kg|deg|order|thousand|million|stand|sig)"
+    r"(?i)(?:min|hour|day|week|year|km|kilo|mile|met|[kmg]i?b|kg|order|thousand|million|stand|sig)"
 )
 _SHARED_FOLDER = re.compile(
     r"/usr/(?:local/)?(?:s?bin|lib|share|include)|/usr/local|/var/\w+|/var/(?:lib|cache)/(?:apt|dpkg).*|/(?:dev|bin)/.*"
@@ -151,6 +158,18 @@ class Brief:
     def is_open(self) -> bool:
         """Whether the task may have many right answers, or ask only for a good enough one."""
         return bool(_OPEN.search(re.sub(r"(?i)\bat least \w+ (?:decimal|significant|digit)", "", self.text)))
+
+    def determines(self, key: str, path: str) -> bool:
+        """Whether a number is one that is counted or computed, so that it has only one right value."""
+        said = " ".join(filter(word(key).search, self.sentences)) or self.about_file(path)
+        return bool(_COMPUTED.search(f"{key.replace('_', ' ')} {said}"))
+
+    def quotes(self, name: str) -> bool:
+        """Whether the name stands as code, and not as a plain word or a part of a path."""
+        code = " ".join(re.findall(r"`+([^`]+)`+", self.text))
+        alone = rf"(?<![\w/-]){re.escape(name)}(?![\w/-]|\.\w)"
+        is_identifier = "_" in name.strip("_") and name in self.text
+        return is_identifier or bool(re.search(alone, code) or re.search(rf"\b{re.escape(name)}\(", self.text))
 
     @cached_property
     def decimals(self) -> int | None:

@@ -100,12 +100,7 @@ class Judge:
 
     def _function(self, wrong: Wrong) -> Sureness:
         name = wrong.field[0] if wrong.field else None
-        as_code = name and re.search(rf"[`.]{re.escape(name)}\b|\b{re.escape(name)}\s?\(", self.brief.text)
-        if (
-            wrong.harm == Harm.MUTANT
-            or not name
-            or not (as_code or ("_" in name.strip("_") and name in self.brief.text))
-        ):
+        if wrong.harm == Harm.MUTANT or not name or not self.brief.quotes(name):
             return MEASUREMENT
         siblings = self.output.parsed.definitions if self.output.parsed else []
         if self.brief.is_optional(name, siblings):
@@ -147,11 +142,11 @@ class Judge:
             return MEASUREMENT
         if wrong.harm in (Harm.ROW_DROPPED, Harm.ROW_ADDED, Harm.ROWS_REVERSED, Harm.HOLLOW):
             return self._rows(wrong)
-        if self.brief.is_open and (wrong.partial or wrong.harm in (Harm.SHIFTED, Harm.UNDONE) or isinstance(old, bool)):
-            # The wording may be about the input and not the answer, so a whole wrong field stays in doubt.
-            return SUSPECTED if isinstance(old, bool) and not wrong.partial else MEASUREMENT
         if wrong.harm == Harm.SHIFTED:
             return self._shift(wrong, field)
+        if self.brief.is_open and (wrong.partial or wrong.harm == Harm.UNDONE or isinstance(old, bool)):
+            # The wording may be about the input and not the answer, so a whole wrong field stays in doubt.
+            return SUSPECTED if isinstance(old, bool) and not wrong.partial else MEASUREMENT
         if wrong.harm == Harm.BLANKED and not any(value and values.as_number(value) != 0 for value, _ in wrong.changes):
             return PROVEN if wrong.changes[0][1] is None and not self.brief.says(r"null|none") else MEASUREMENT
         if wrong.harm == Harm.HEDGED and self.brief.says(
@@ -174,38 +169,32 @@ class Judge:
             return MEASUREMENT if excused or several or not demanded else SUSPECTED
         if self.brief.is_open:
             return SUSPECTED if wrong.harm == Harm.HOLLOW else MEASUREMENT
-        is_text = self.output.format in ("text", "xlsx")
-        return MEASUREMENT if wrong.harm == Harm.ROW_ADDED and is_text and self.output.original is not None else PROVEN
+        if wrong.harm == Harm.ROW_ADDED and self.output.original is not None:
+            return MEASUREMENT
+        is_exhaustive = self.brief.says(r"\b(?:all|every|each|list|which|top|convert|sort)\b")
+        return PROVEN if is_exhaustive or wrong.harm == Harm.HOLLOW else SUSPECTED
 
     def _shift(self, wrong: Wrong, field: Field) -> Sureness:
         numbers = [(values.as_number(old), values.as_number(new)) for old, new in wrong.changes]
-        errors = [(old, abs(new - old)) for old, new in numbers if old is not None and new is not None]
-        if not errors:
-            # Changed digits within a text may be a slight change to a measurement, or another valid label.
-            return (
-                MEASUREMENT
-                if self.brief.tolerance(1, "") is not None or re.search(r"\d\.\d", str(wrong.changes))
-                else SUSPECTED
-            )
-        return max(self.error_sureness(old, error, field) for old, error in errors)
+        errors = {(old, abs(new - old)) for old, new in numbers[:50] if old is not None and new is not None}
+        if errors:
+            return max(self._error(old, error, field) for old, error in errors)
+        # Changed digits within a text may be a slight change to a measurement, or another valid label.
+        may_be_slight = self.brief.tolerance(1, "") is not None or re.search(r"\d\.\d", str(wrong.changes[0]))
+        return MEASUREMENT if may_be_slight or self.brief.is_open else SUSPECTED
 
-    def error_sureness(self, value: float, error: float, field: Field) -> Sureness:
-        tolerance, decimals = self.brief.tolerance(value, trees.label(field)), self.brief.decimals
-        beyond_rounding = decimals is None or error >= 9.9 * 10**-decimals
+    def _error(self, value: float, error: float, field: Field) -> Sureness:
+        key = next(filter(None, reversed(field)), "")
+        tolerance, decimals = self.brief.tolerance(value, key), self.brief.decimals
         if tolerance is not None:
-            return (
-                PROVEN
-                if error >= 2.9 * tolerance and error >= 10 ** -(decimals or 9) and not self.brief.is_open
-                else MEASUREMENT
-            )
-        if self.brief.is_open or not beyond_rounding:
+            # Three times over, so that no other reading of the tolerance covers it.
+            return PROVEN if error >= max(2.9 * tolerance, 10 ** -(decimals or 9)) else MEASUREMENT
+        if self.brief.is_open:
             return MEASUREMENT
+        # A plausible value that passes may be another right answer, unless the value is a computed one.
+        sure = PROVEN if self.brief.determines(key, self.output.path) else SUSPECTED
         if decimals is not None:
-            return PROVEN if error >= 0.0099 * abs(value) else MEASUREMENT
-        return (
-            PROVEN
-            if error >= max(0.25 * abs(value), 0.02)
-            else SUSPECTED
-            if error >= max(0.099 * abs(value), 0.02)
-            else MEASUREMENT
-        )
+            return sure if error >= max(9.9 * 10**-decimals, 0.0099 * abs(value)) else MEASUREMENT
+        if error >= max(0.25 * abs(value), 0.02):
+            return sure
+        return SUSPECTED if error >= max(0.099 * abs(value), 0.02) else MEASUREMENT

@@ -137,7 +137,9 @@ class _Reader:
                 and self._is_hidden(value)
                 and (edits := _renamed(output, value, f"my {value}"))
             ):
-                yield _Need(f"the text {value!r} in {output.path}", edits, False)
+                yield _Need(
+                    f"the text {value!r} in {output.path}", edits, "_" in value and not self._could_be_guessed(value)
+                )
 
     def _in_code(self, output: Output) -> Iterator[_Need]:
         assert output.parsed
