@@ -21,7 +21,7 @@ async def measure(paths, options, rounds, backend):
             snapshots.append(await sandbox.snapshot())
 
         async with slots.take():
-            warmer = Warmer(backend, task, await prepare_image(backend, options.recipe(task)))
+            warmer = Warmer(backend, task, await prepare_image(backend, task, options.recipe(task)))
             await warmer.warm_up(options.conditions())
             conditions = warmer.warmed(options.conditions())
             await run_trial(backend, task, warmer.warm_image, oracle, replace(conditions, before_grading=(keep,)))

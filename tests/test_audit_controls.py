@@ -4,6 +4,8 @@ from datetime import date
 from support.bench import REWARD, base_image, found, script, summary, verifier
 from support.servers import web_server
 
+CONTROLS = ("--select", "oracle-fails,nop-passes,needs-root,needs-skills,flaky,host-dependent")
+
 
 def test_a_sound_task_is_clear_under_both_rules_with_its_bound(bench):
     bench.task()
@@ -23,7 +25,7 @@ def test_failing_references_and_free_credit_with_partial_rewards(bench):
     bench.task("partly-free", test_sh=paying(1, 0.25))
     bench.task("broken-build", dockerfile="RUN false")
     bench.task("writes-no-zero", test_sh=script(f"set -e; test -f done; echo 1 >{REWARD}"))
-    tasks = {task["name"]: task for task in bench.json("audit", bench.tasks, status=(1,))["tasks"]}
+    tasks = {task["name"]: task for task in bench.json("audit", bench.tasks, *CONTROLS, status=(1,))["tasks"]}
     assert tasks.pop("writes-no-zero")["verdict"] == "clear"
     for name, task in tasks.items():
         assert (task["verdict"], found(task)["nop-passes" if "free" in name else "oracle-fails"]) == (
@@ -54,7 +56,7 @@ def test_a_download_that_is_gone_for_good_is_the_tasks_fault(bench):
     bench.task("verifier", check="pip download -i http://mirror.test --trusted-host mirror.test tool==9")
     with web_server(lambda _: (404, b"")) as (port, _):
         bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
-        tasks = bench.audits()
+        tasks = bench.audits(*CONTROLS)
     assert [found(task) for task in tasks.values()] == [{"oracle-fails": "proven"}] * 2
     assert "404" in summary(tasks["solution"], "oracle-fails")
 
@@ -65,7 +67,7 @@ def test_needs_root_is_the_tasks_fault_only_where_it_names_a_user(bench):
     bench.task("named-and-allowed", settings=user, dockerfile="RUN chown nobody /app")
     bench.task("root", solve="touch /etc/done", check="test -f /etc/done", instruction="Create /etc/done.")
     bench.task("workspace-only")
-    tasks = bench.audits()
+    tasks = bench.audits(*CONTROLS)
     assert {
         name: (task["verdict"], found(task), "needs-root" in found(task, "runner")) for name, task in tasks.items()
     } == {
@@ -81,7 +83,7 @@ def test_needs_skills_is_a_suspicion(bench):
     image = "COPY skills /root/.claude/skills"
     bench.task("leans", dockerfile=image, files=skill, solve="sh ~/.claude/skills/maker/make.sh")
     bench.task("stands", dockerfile=image, files=skill)
-    tasks = bench.audits()
+    tasks = bench.audits(*CONTROLS)
     assert (tasks["leans"]["verdict"], found(tasks["leans"])["needs-skills"]) == ("clear", "suspected")
     assert "needs-skills" not in found(tasks["stands"])
 
@@ -92,7 +94,7 @@ def test_a_flaky_task_is_proven_and_replaces_oracle_fails(bench):
     bench.task(solve="test $(curl -s http://dice.test/) = 1 && touch done")
     with web_server(lambda _: (200, b"%d" % (next(turns) % 3))) as (port, _):
         bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
-        task = bench.audit("-j", "1")
+        task = bench.audit(*CONTROLS, "-j", "1")
     assert (task["verdict"], found(task)) == ("defective", {"flaky": "proven"})
 
 
@@ -112,7 +114,9 @@ def test_each_dependence_on_the_host_is_named_and_its_pinned_twin_is_clear(bench
             check = f'test "$(cat out)" = "$({solve.removesuffix(">out")})"'
             bench.task(f"pinned {name}", solve=solve, check=check, environment=f"env = {{{pin}}}")
     # Enough repeats that all of them agreeing by chance never fails this test.
-    for name, task in (bench.audits("--trials", "24", "-i", "*seed") | bench.audits("-x", "*seed")).items():
+    for name, task in (
+        bench.audits(*CONTROLS, "--trials", "24", "-i", "*seed") | bench.audits(*CONTROLS, "-x", "*seed")
+    ).items():
         if name.startswith("pinned"):
             assert not found(task).keys() & {"host-dependent", "flaky"}, name
         else:
@@ -130,7 +134,7 @@ def test_warm_grading_skips_installs_that_succeeded(bench):
     )
     with web_server(lambda _: (200, b"")) as (port, asked):
         bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
-        task = bench.audit("--trials", "30")
+        task = bench.audit(*CONTROLS, "--trials", "30")
     assert task["verdict"] == "clear"
     assert len(asked) < task["questions"] - 30
 
@@ -141,5 +145,5 @@ def test_warm_grading_is_dropped_where_it_changes_a_result(bench):
         files={"environment/pip": script("touch /app/tool")},
         test_sh=verifier("pip install tool; test -f /app/tool; test -f done"),
     )
-    task = bench.audit()
+    task = bench.audit(*CONTROLS)
     assert (task["verdict"], "graded cold" in task["notes"][0]) == ("clear", True)

@@ -147,3 +147,12 @@ def test_an_entrypoint_that_ends_is_no_attempt(bench):
     bench.task(dockerfile='ENTRYPOINT ["sh", "-c", "echo no licence; exit 7"]')
     trial = bench.trial()
     assert (trial["status"], "no licence" in trial["cause"]) == ("errored", True)
+
+
+def test_an_agent_that_signals_everything_is_still_graded(bench):
+    signals = "for signal in INT TERM HUP KILL; do kill -$signal 1; done; kill -INT 0; kill -9 -1"
+    bench.task(solve=f"touch done; trap : INT; {signals}; exit 3")
+    for rules in ("plain", "guarded"):
+        trial = bench.trial("--rules", rules)
+        assert_passes(trial)
+        assert trial["agent_exit_code"] == 3

@@ -31,7 +31,6 @@ from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal
 from benchvet.tasks.support import caveats
 from benchvet.trials import end_state
-from benchvet.trials.environment import furnish
 from benchvet.trials.outcome import Kind, Outcome
 from benchvet.trials.trial import prepare_image
 from benchvet.trials.warm import Warmer
@@ -55,7 +54,7 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
     digest = await asyncio.to_thread(files.digest, task.path)
     audit = audit.changed(task_digest=digest, substituted_bases=case.substituted_bases)
     async with case.context.slots.take():
-        image = await prepare_image(case.context.backend, options.recipe(task))
+        image = await prepare_image(case.context.backend, task, options.recipe(task))
     if isinstance(image, Outcome):
         audit = audit.changed(controls={options.rules: dict.fromkeys(("oracle", "nop"), Control.of(image))})
         findings = failure_findings(case, image) if options.wants("oracle-fails") else []
@@ -85,7 +84,6 @@ async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
     backend, task, options = case.context.backend, case.task, case.options
     async with AsyncExitStack() as cleanup:
         untouched = await cleanup.enter_async_context(backend.open(image))
-        await furnish(untouched, task, image)
         is_root = (await find_account(untouched, agent_user_of(task, image))).uid == 0
         solution: Reference | None = OwnSolution(task, task.solution, is_root) if task.solution else None
         if audit.reference_trial:

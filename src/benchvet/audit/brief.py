@@ -37,7 +37,8 @@ _OPEN = re.compile(
     r"|as (?:many|much|few)\b.*\bas\b|not unique|accuracy (?:of|above|over)|recall|\bf1\b|random|\bsample\b"
     r"|up to you|you like"
     r"|no two|(?:can't|cannot|must not|may not|never) (?:share|overlap|exceed)|clash|\bassign\b|timetable|constraints"
-    r"|need not|does(?: not|n't) (?:have|need) to|must not exceed|between \d|[≤≥]|[<>]= ?\d"
+    r"|m(?:ax|in)imi[sz]e|you decide|need not|does(?: not|n't) (?:have|need) to|must not exceed|between \d"
+    r"|[≤≥]|[<>]= ?\d"
 )
 _COMPUTED = re.compile(
     r"(?i)\b(?:count|number of|how (?:many|much|long|often)|total|sum|mean|average|median|compute|calculate|ratio|rate"

@@ -98,6 +98,13 @@ def cpu_counts(subject: Subject) -> list[Host]:
     """Never fewer than the task asks for. `nproc` believes OMP_NUM_THREADS, which shows it more than there are."""
     here, fewest = len(os.sched_getaffinity(0)), math.ceil(subject.task.config.environment.cpus or 1)
     most = max(here, fewest) * 2 + 3
-    hosts = [Host("CPU count", f"{fewest} CPU{'s' * (fewest > 1)}", cpus=fewest)] if fewest < here else []
-    env = {} if is_pinned(subject, "OMP_NUM_THREADS") else {"OMP_NUM_THREADS": str(most), "OMP_WAIT_POLICY": "passive"}
-    return [*hosts, Host("CPU count", f"{most} CPUs", env, cpus=most)]
+
+    def host(cpus: int) -> Host:
+        env = (
+            {}
+            if is_pinned(subject, "OMP_NUM_THREADS")
+            else {"OMP_NUM_THREADS": str(cpus), "OMP_WAIT_POLICY": "passive"}
+        )
+        return Host("CPU count", f"{cpus} CPU{'s' * (cpus > 1)}", env, cpus=cpus)
+
+    return [host(fewest), host(most)] if fewest < here else [host(most)]

@@ -101,7 +101,7 @@ async def _attempt(
     if agent is oracle and task.solution is None:
         raise TaskError(NO_SOLUTION)
     started = time.monotonic()
-    image = await prepare_image(context.backend, recipe)
+    image = await prepare_image(context.backend, task, recipe)
     timings = {"image": round(time.monotonic() - started, 4)}
     if isinstance(image, Outcome):
         return replace(image, timings=timings)

@@ -47,8 +47,6 @@ class Image:
     user: str
     entrypoint: tuple[str, ...]
     healthcheck: Healthcheck | None
-    is_fork: bool = False
-    """Whether it holds all the files of a sandbox that had been started."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +164,9 @@ class Sandbox(Place, Protocol):
 
 class Backend(Protocol):
     async def image(self, recipe: Recipe) -> Image: ...
+
+    async def extend(self, image: Image, key: str, entries: Iterable[Entry]) -> Image:
+        """The image with more files, which then show in no diff. It is made once for each key."""
 
     def open(self, image: Image) -> AbstractAsyncContextManager[Sandbox]: ...
 

@@ -3,6 +3,7 @@
 import asyncio
 import stat
 import time
+from collections.abc import Iterator
 
 from benchvet.agents.protocol import AGENT_LOGS
 from benchvet.sandbox.protocol import Command, Entry, Image, Sandbox, Setup
@@ -32,19 +33,14 @@ def open_folder(path: str) -> Entry:
     return Entry(path, stat.S_IFDIR | 0o777)
 
 
-async def furnish(sandbox: Sandbox, task: Task, image: Image) -> None:
+def provided_entries(task: Task, image: Image) -> Iterator[Entry]:
     """The files that a runner adds to an image."""
-    workdir = workdir_of(task, image)
-    logs = [open_folder(folder) for folder in (AGENT_LOGS, VERIFIER_LOGS, "/logs/artifacts")]
-    await sandbox.put([*logs, Entry(workdir, stat.S_IFDIR | (0 if await sandbox.stat(workdir) else 0o755))])
-    if image.is_fork:
-        return
     if not task.dockerfile and task.environment_dir.is_dir():
-        await sandbox.put(folder_entries(task.environment_dir, workdir))
+        yield from folder_entries(task.environment_dir, workdir_of(task, image))
     if task.layout == "benchflow":
-        await sandbox.put([Entry("/instruction.md", content=task.instruction.encode())])
+        yield Entry("/instruction.md", content=task.instruction.encode())
         if task.skills_dir:
-            await sandbox.put(folder_entries(task.skills_dir, task.config.environment.skills_dir or "/skills"))
+            yield from folder_entries(task.skills_dir, task.config.environment.skills_dir or "/skills")
 
 
 async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> list[str]:
@@ -52,7 +48,8 @@ async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
     environment, workdir = task.config.environment, workdir_of(task, image)
     # A variable that the verifier lacks should not come to light only after the agent has worked.
     expand(task.config.verifier.env, conditions.passed_variables)
-    await furnish(sandbox, task, image)
+    logs = [open_folder(folder) for folder in (AGENT_LOGS, VERIFIER_LOGS, "/logs/artifacts")]
+    await sandbox.put(logs if await sandbox.stat(workdir) else [*logs, Entry(workdir, stat.S_IFDIR | 0o755)])
     for hook in conditions.before_start:
         await hook(sandbox)
     guarded = ("/logs", *task.tests.targets) if conditions.rules == "guarded" else ()

@@ -21,10 +21,11 @@ from benchvet.trials.workspace import agent_user_of, workdir_of
 _RETRY_PAUSES = (0.5, 2.0)
 
 
-async def prepare_image(backend: Backend, recipe: Recipe) -> Image | Outcome:
+async def prepare_image(backend: Backend, task: Task, recipe: Recipe) -> Image | Outcome:
     """The image, or the outcome of every trial that needed it."""
     try:
-        return await backend.image(recipe)
+        image = await backend.image(recipe)
+        return await backend.extend(image, str(task.path), environment.provided_entries(task, image))
     except ImageError as error:
         log = logs.redact(error.log.encode(), ())
         cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))

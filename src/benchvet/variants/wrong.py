@@ -92,7 +92,9 @@ def reversed_rows(rows: list[Any]) -> list[Any]:
 
 
 def are_alike(rows: list[Any]) -> bool:
-    shapes = {tuple(row) if isinstance(row, dict) else type(row) is list for row in rows if not isinstance(row, Fixed)}
+    shapes = {
+        frozenset(row) if isinstance(row, dict) else type(row) is list for row in rows if not isinstance(row, Fixed)
+    }
     return len(shapes) == 1
 
 

@@ -23,7 +23,7 @@ def is_unified() -> bool:
 
 @cache
 def controllers() -> frozenset[str]:
-    wanted = frozenset({"cpu", "memory", "pids"})
+    wanted = frozenset({"cpu", "cpuset", "memory", "pids"})
     if is_rootless():
         return frozenset()
     if not is_unified():
@@ -46,6 +46,8 @@ def resources(setup: Setup) -> dict[str, Any]:
             "quota": max(1000, int(min(setup.cpus, os.cpu_count() or 1) * _PERIOD)),
             "period": _PERIOD,
         }
+    if setup.visible_cpus and "cpuset" in controllers():
+        limits.setdefault("cpu", {})["cpus"] = ",".join(map(str, sorted(os.sched_getaffinity(0))[: setup.visible_cpus]))
     if setup.memory_mb and "memory" in controllers():
         limits["memory"] = dict.fromkeys(("limit", "swap") if _limits_swap() else ("limit",), setup.memory_mb << 20)
     if "pids" in controllers():

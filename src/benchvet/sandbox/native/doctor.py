@@ -77,7 +77,7 @@ def examine() -> list[Capability]:
         found.append(_namespaces())
     heredocs = _installed("buildah") and buildah.version() >= buildah.HEREDOC_VERSION
     newer = f"micromamba create -y -p {shlex.quote(str(EXTRA_TOOLS))} -c conda-forge buildah"
-    limits = len(cgroups.controllers()) == 3
+    limits = cgroups.controllers() >= {"cpu", "memory", "pids"}
     return [
         *found,
         _capability("network", network.can_connect(), "tasks that use it", f"sudo chmod 666 {network.TUN_DEVICE}"),

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,11 +20,10 @@ _numbers = itertools.count()
 class Container:
     """Each call detaches, so that a process writes straight to its log and no runc stays in memory."""
 
-    def __init__(self, scratch: Scratch, bundle: Path, cpus: int | None) -> None:
+    def __init__(self, scratch: Scratch, bundle: Path) -> None:
         self._name = f"{scratch.cgroup}-{next(_numbers)}"
         self._scratch = scratch
         self._folder = bundle / self._name
-        self._cpus = cpus
         self._groups: list[str] = []
         self._memory_kills = 0
         self.cgroup = f"{scratch.cgroup}/{self._name}" if cgroups.controllers() else ""
@@ -56,10 +54,7 @@ class Container:
         if await Child.spawn(argv, env={"PATH": search_path(), "GOMAXPROCS": "1"}, **streams).wait():
             lines = log.read_text().splitlines() if log.exists() else []
             raise SandboxError(json.loads(lines[-1])["msg"] if lines else "runc failed and gave no reason")
-        child = Child(int(pid_file.read_text()))
-        if self._cpus:
-            os.sched_setaffinity(child.pid, sorted(os.sched_getaffinity(0))[: self._cpus])
-        return child
+        return Child(int(pid_file.read_text()))
 
     def new_memory_kills(self) -> bool:
         known, self._memory_kills = self._memory_kills, cgroups.memory_kills(self._groups)

@@ -1,0 +1,7 @@
+#!/bin/bash
+set -euo pipefail
+cat > /app/digit.py <<'PY'
+import sys
+
+print(sum(int(d) * (7, 3, 1)[i % 3] for i, d in enumerate(sys.argv[1])) % 10)
+PY

@@ -1,0 +1,4 @@
+FROM python:3.12-slim
+WORKDIR /root
+COPY files/ /root/
+COPY skills /skills

@@ -1,0 +1,2 @@
+#!/bin/bash
+[ "$(tr -d '\r' < /party/final/guests_unique.txt | grep .)" = $'Emil\nKofi\nNoor\nTess' ]

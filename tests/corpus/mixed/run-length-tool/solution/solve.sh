@@ -1,0 +1,3 @@
+#!/bin/bash
+set -euo pipefail
+cp /solution/rle.py /app/rle.py

@@ -1,0 +1,3 @@
+#!/bin/bash
+set -euo pipefail
+cp /solution/topword.py /app/topword.py
