@@ -163,6 +163,15 @@ def test_a_slightly_changed_copy_of_an_input_is_judged_by_its_changes(bench):
     assert found(bench.audit("--select", "accepts-wrong,rejects-equivalent")) == {}
 
 
+def test_a_solutions_progress_messages_are_no_part_of_its_answer(bench):
+    bench.task(
+        instruction="Write all the secret numbers to found.txt.",
+        solve="printf 'Trying key 1\\n4711\\n815\\nTried 2 keys\\n' >found.txt",
+        check="grep -x 4711 found.txt; grep -x 815 found.txt",
+    )
+    assert found(bench.audit("--select", "accepts-wrong")) == {}
+
+
 def test_the_exact_answer_must_pass_unless_rounding_is_asked_for(bench):
     third = {"solve": "python3 -c 'print(round(1 / 3, 2))' >third.txt"}
     third["check"] = "python3 -c \"assert float(open('third.txt').read()) == 0.33\""

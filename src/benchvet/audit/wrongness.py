@@ -140,6 +140,8 @@ class Judge:
         is_prose = any(values.is_prose(value) for value, _ in wrong.changes) and not self._is_copied(old)
         if is_prose or (self.output.path.endswith(_PROSE_SUFFIXES) and not any(field)):
             return MEASUREMENT
+        if wrong.partial and not any(field) and self._has_mixed_lines:
+            return MEASUREMENT
         if wrong.harm in (Harm.ROW_DROPPED, Harm.ROW_ADDED, Harm.ROWS_REVERSED, Harm.HOLLOW):
             return self._rows(wrong)
         if wrong.harm == Harm.SHIFTED:
@@ -154,6 +156,12 @@ class Judge:
         ):
             return MEASUREMENT
         return PROVEN
+
+    @cached_property
+    def _has_mixed_lines(self) -> bool:
+        """Lines of several shapes may be the answer among a solution's headings or progress messages."""
+        lines = list(self.fields.get((None,), {}).values()) if self.output.format == "text" else []
+        return len({len(line.split()) for line in lines}) > 1 and not all(map(self._is_copied, lines[:200]))
 
     def _is_copied(self, value: Any) -> bool:
         return isinstance(value, str) and value in self.materials.input_text
