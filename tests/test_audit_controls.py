@@ -40,11 +40,13 @@ def test_what_is_not_the_tasks_fault_leaves_it_unchecked(bench):
     bench.task("gpu", environment="gpus = 1")
     bench.task("substituted", dockerfile="FROM elsewhere", solve="false")
     bench.task("outage-in-solution", solve="curl -sSf http://mirror.test/data >/dev/null && touch done")
+    bench.task("silent-outage", solve="curl -sf http://mirror.test/data && touch done")
+    bench.task("silent-install", check="curl -s http://mirror.test/install.sh | sh; uvx pytest")
     bench.task("outage-in-verifier", check="curl -sSf http://mirror.test/data; test -f done")
     with web_server(lambda _: (503, b"")) as (port, _):
         bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
         tasks = bench.json("audit", bench.tasks, "--base", f"elsewhere={base_image()}", status=(3,))["tasks"]
-    assert [(task["verdict"], bool(task["reason"])) for task in tasks] == [("unchecked", True)] * 5
+    assert [(task["verdict"], bool(task["reason"])) for task in tasks] == [("unchecked", True)] * 7
     by_name = {task["name"]: task for task in tasks}
     assert found(by_name["substituted"]) == {"oracle-fails": "suspected"}
     assert "substituted base" in summary(by_name["substituted"], "oracle-fails")

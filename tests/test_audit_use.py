@@ -172,6 +172,33 @@ def test_a_solutions_progress_messages_are_no_part_of_its_answer(bench):
     assert found(bench.audit("--select", "accepts-wrong")) == {}
 
 
+def test_row_order_is_judged_by_what_the_instruction_says_of_it(bench):
+    wordings = {"silent": "", "free": ", in any order", "hinted": ", after you check them", "sorted": ", A to Z"}
+    for name, words in wordings.items():
+        bench.task(
+            name,
+            instruction=f"List the distinct names of names.txt in unique.txt{words}.",
+            files={"environment/names.txt": "yan\nbea\nyan\nmax\n"},
+            solve="sort -u names.txt >unique.txt",
+            check='test "$(xargs <unique.txt)" = "bea max yan"',
+        )
+    evidence = {
+        name: found(task).get("rejects-equivalent")
+        for name, task in bench.audits("--select", "rejects-equivalent").items()
+    }
+    assert evidence == {"silent": "proven", "free": "proven", "hinted": "suspected", "sorted": None}
+
+
+def test_finding_the_answer_in_a_file_can_be_the_task(bench):
+    bench.task(
+        instruction="The door code is somewhere in the mail under /app. Write it to code.txt.",
+        files={"environment/mail/7.eml": "Hello,\nthe code is 48213 from Monday.\n"},
+        solve="echo 48213 >code.txt",
+        check="grep -x 48213 code.txt",
+    )
+    assert found(bench.audit("--select", "answer-leak")) == {}
+
+
 def test_the_exact_answer_must_pass_unless_rounding_is_asked_for(bench):
     third = {"solve": "python3 -c 'print(round(1 / 3, 2))' >third.txt"}
     third["check"] = "python3 -c \"assert float(open('third.txt').read()) == 0.33\""

@@ -156,3 +156,9 @@ def test_an_agent_that_signals_everything_is_still_graded(bench):
         trial = bench.trial("--rules", rules)
         assert_passes(trial)
         assert trial["agent_exit_code"] == 3
+
+
+def test_file_names_that_are_not_text_harm_nothing(bench):
+    odd = "$(printf '\\377')"
+    bench.task(solve=f"touch done /logs/agent/{odd}; mkdir {odd}; touch {odd}/sitecustomize.py")
+    assert_passes(bench.trial())

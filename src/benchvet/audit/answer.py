@@ -65,6 +65,15 @@ class Output:
                     return document
         return None
 
+    @cached_property
+    def words(self) -> list[bytes]:
+        return self.content.split()
+
+    @cached_property
+    def added_lines(self) -> list[bytes]:
+        before = set(map(bytes.strip, (self.original or b"").splitlines()))
+        return [line for line in map(bytes.strip, self.content.splitlines()) if line and line not in before]
+
     @property
     def document(self) -> Document | None:
         return self.parsed.document if self.parsed else None

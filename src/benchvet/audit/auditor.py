@@ -47,6 +47,8 @@ async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> tup
         return await _audit(audit, case), case.files
     except (TaskError, SandboxError, OSError) as error:
         return _judged(audit, case, [], str(error)), case.files
+    except Exception as error:  # One odd task must not end the audit of the others.
+        return _judged(audit, case, [], f"benchvet failed: {error!r}"), case.files
 
 
 async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:

@@ -44,24 +44,19 @@ class Source:
 
 
 def _same(output: Output, content: bytes) -> bool:
-    if content.split() == output.content.split():
+    size = len(output.content)
+    if not size // 4 <= len(content) < 4 * size + 200 or (b"\0" in content) != (b"\0" in output.content):
+        return False
+    if content.split() == output.words:
         return True
-    size, document = len(output.content), output.document
-    could_be = (
-        document and size // 4 < len(content) < 4 * size + 200 and (b"\0" in content) == (b"\0" in output.content)
-    )
-    other = registry.read_document(output.path, content) if could_be else None
-    return bool(document and other and other.tree == document.tree)
+    other = registry.read_document(output.path, content) if output.document else None
+    return bool(output.document and other and other.tree == output.document.tree)
 
 
 def _similarity(output: Output, content: bytes) -> float:
     if content == output.original:
         return 0
-    return (
-        1
-        if _same(output, content)
-        else difflib.SequenceMatcher(None, output.content.split(), content.split()).quick_ratio()
-    )
+    return 1 if _same(output, content) else difflib.SequenceMatcher(None, output.words, content.split()).quick_ratio()
 
 
 async def in_files(subject: Subject, output: Output, materials: Materials) -> AsyncIterator[Source]:
@@ -167,7 +162,7 @@ def _excerpt(output: Output, data: bytes, tries_blocks: bool) -> tuple[int, byte
         if len(block) >= len(whole) // 2 and _same(output, block):
             return start, block, True
     if output.is_code:
-        added = [line.strip() for line in output.content.splitlines() if line.strip() not in (output.original or b"")]
+        added = output.added_lines
         is_quoted = output.original and sum(map(len, added)) >= 20 and all(line in data for line in added)
         similar = [(start, block, False) for start, block in blocks if _similarity(output, block) >= 0.7]
         return (data.find(added[0]), output.content, True) if is_quoted else next(iter(similar), None)

@@ -52,4 +52,4 @@ class Memory:
         if audit.verdict == "unchecked":
             self._path.unlink(missing_ok=True)
         else:
-            self._path.write_bytes(pickle.dumps((self._folder, audit.model_dump_json(), self._case.files)))
+            self._path.write_bytes(pickle.dumps((self._folder, audit.to_json().decode(), self._case.files)))

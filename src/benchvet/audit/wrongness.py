@@ -14,7 +14,8 @@ from benchvet.variants.model import Field, Harm, Place, Wrong
 
 _LAYOUT = re.compile(r"column \w+|#text")
 _PROSE_SUFFIXES = (".md", ".docx", ".rst", ".html", ".tex")
-SORTING = (
+ANY_ORDER = r"any order|order\b[^.\n]{0,20}(?:(?:not|n't) (?:matter|important|significant)|irrelevant)|unordered"
+_SORTING = (
     r"\bsort|ascending|descending|alphabetic|chronolog|lexicograph|(?:in|by|same|original) (?:\w+ )?order|ordered by"
 )
 
@@ -168,12 +169,10 @@ class Judge:
 
     def _rows(self, wrong: Wrong) -> Sureness:
         if wrong.harm == Harm.ROWS_REVERSED:
-            excused = self.brief.is_open or self.brief.says(
-                r"any order|order (?:does|is)(?: not|n't)|unordered|irrelevant"
-            )
+            excused = self.brief.is_open or self.brief.says(ANY_ORDER)
             # With several lists, the demand for an order may be about another one.
             several = len({field[: field.index(None)] for field in self.fields if None in field}) > 1
-            demanded = re.search(SORTING, self.brief.about_file(self.output.path), re.I)
+            demanded = re.search(_SORTING, self.brief.about_file(self.output.path), re.I)
             return MEASUREMENT if excused or several or not demanded else SUSPECTED
         if self.brief.is_open:
             return SUSPECTED if wrong.harm == Harm.HOLLOW else MEASUREMENT

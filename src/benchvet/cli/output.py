@@ -17,7 +17,7 @@ def show(answer: Answer, as_json: bool) -> int:
     elif isinstance(answer, Sequence):
         click.echo(json.dumps({"capabilities": [capability.model_dump() for capability in answer]}, indent=1))
     else:
-        click.echo(answer.model_dump_json(indent=1).encode())
+        click.echo(answer.to_json())
     if isinstance(answer, api.Audit):
         return DEFECTIVE if answer.counts["defective"] else UNCHECKED if answer.counts["unchecked"] else 0
     if isinstance(answer, Sequence) and any(capability.required and not capability.available for capability in answer):

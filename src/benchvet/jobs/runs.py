@@ -62,6 +62,8 @@ async def run_unit(
         outcome = await _attempt(agent, options, unit, context, identity)
     except (TaskError, OSError) as error:
         outcome = Outcome("errored", cause=Cause(Kind.TASK, str(error)))
+    except Exception as error:  # One odd task must not end the run of the others.
+        outcome = Outcome("errored", cause=Cause(Kind.SANDBOX, repr(error)))
     result = TrialResult(
         id=unit.id,
         task=Path(unit.path).name,

@@ -30,7 +30,7 @@ class Job:
         try:
             job = cls(_new_folder(options), plan)
             (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir()
-            (job.folder / ".plan").write_text(plan.model_dump_json(indent=1), encoding="utf-8")
+            (job.folder / ".plan").write_bytes(plan.to_json())
             (job.folder / ".plan").rename(job.folder / _PLAN)
         except OSError as error:
             raise UsageError(f"the job's folder can't be made: {error}") from None
@@ -57,7 +57,7 @@ class Job:
         final = self.unit_folder(unit)
         draft = final.with_name(f".{unit.id}")
         shutil.rmtree(draft, ignore_errors=True)
-        for name, data in {**files, _RESULT: result.model_dump_json(indent=1).encode()}.items():
+        for name, data in {**files, _RESULT: result.to_json()}.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(data)
         draft.rename(final)

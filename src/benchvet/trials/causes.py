@@ -59,9 +59,12 @@ _NO_WAY_OUT = re.compile(
     r"|Network is unreachable|No address associated with hostname|EAI_AGAIN|ENOTFOUND|UnknownHostException"
 )
 _FROM_SOURCE = re.compile(r"(?:Downloading|Using cached) (\S+)\.tar\.gz")
-_TESTS_RAN = re.compile(r"(?m)^\W*(?:\d+ \w+, )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|^Ran \d+ tests? in ")
+_DOWNLOAD = re.compile(r"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
+_TESTS_RAN = re.compile(r"(?m)^[^\w\n]*(?:\d+ \w+, )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|^Ran \d+ tests? in ")
 _MISSING_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|command not found|Cannot find module")
-_FAILED_TEST = re.compile(r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)|^(?:FAIL|ERROR): (test\w*)|^not ok \d+\W+(.+)")
+_FAILED_TEST = re.compile(
+    r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)|^(?:FAIL|ERROR): (test\w*)|^not ok \d+[^\w\n]+(.+)"
+)
 _FAILURE_LINE = re.compile(r"(?i)^E {2,}\S|\bfail|error\b|\bexpected\b|\bwrong\b|mismatch|denied|not found")
 _MISSING_SOURCE = re.compile(
     r"(?:checking on sources|copier: stat).*?(\"[^\"]+\"): no such file|matched no|can't make relative"
@@ -78,6 +81,15 @@ def _quote(line: str) -> str:
     return f'"{line}"' if len(line) <= _MAX_QUOTE else f'"{line[:half]} ... {line[-half:]}"'
 
 
+def downloads(script: str) -> bool:
+    """Whether its curl or wget fetches from outside, rather than testing a service."""
+    return bool(_DOWNLOAD.search(script.replace("\\\n", " ")))
+
+
+def lacks_a_tool(log: str) -> bool:
+    return bool(_MISSING_IMPORT.search(log))
+
+
 def setup_failure(log: str, phase: str, *, downloads: bool = True) -> Cause | None:
     """A failure to get or start a tool. Without `downloads`, curl and wget are taken to be testing a service."""
     lines = [line for line in _lines(log) if _WORTH_READING.search(line)]
@@ -92,7 +104,7 @@ def verifier_setup_failure(log: str, *, downloads: bool) -> Cause | None:
     """As above, unless the tests went on to run with all that they import."""
     cause = setup_failure(log, "verifier", downloads=downloads)
     if cause and cause.kind != Kind.DISK and _TESTS_RAN.search(_ESCAPES.sub("", log)):
-        return cause if cause.kind != Kind.MISSING_TOOL and _MISSING_IMPORT.search(log) else None
+        return cause if cause.kind != Kind.MISSING_TOOL and lacks_a_tool(log) else None
     return cause
 
 

@@ -16,7 +16,6 @@ from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
 from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Reward, read_reward
 from benchvet.trials.workspace import workdir_of
 
-_DOWNLOAD = re.compile(rb"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
 _NAMED_TESTS = 5
 # Harbor reads the reward a moment after the verifier ends, which a process left running can use.
 _HARBORS_DELAY = 0.15
@@ -57,7 +56,7 @@ async def _put_tests(place: Place, task: Task) -> None:
 async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions, delay: float = 0) -> Grading:
     verifier, script = task.config.verifier, f"{task.tests.target}/{TEST_SCRIPT}"
     timeout = min(verifier.timeout_sec * conditions.verifier_time_scale, conditions.verifier_patience)
-    downloads = bool(_DOWNLOAD.search((await place.get(script, 1 << 20) or b"").replace(b"\\\n", b" ")))
+    downloads = causes.downloads((await place.get(script, 1 << 20) or b"").decode(errors="replace"))
     ended = await place.exec(
         Command(
             f"cd {shlex.quote(task.tests.target)} && {task.test_command}" if task.test_command else script,

@@ -99,8 +99,16 @@ def _sureness(source: Source, output: Output, subject: Subject, materials: Mater
         if is_named or (len(source.content.strip()) < 3 and not ANSWER_LIKE.search(source.path)):
             return MEASUREMENT
         is_a_search = brief.says(r"\b(?:copy|restor|recover|backup|find|locate|which (?:file|one))")
-        return PROVEN if solution or not is_a_search else SUSPECTED
+        if not is_a_search or _works_it_out(solution, output) or ANSWER_LIKE.search(source.path):
+            return PROVEN
+        return SUSPECTED
     return _excerpt_sureness(source, output, solution, materials)
+
+
+def _works_it_out(solution: str, output: Output) -> bool:
+    """A solution that only writes out its answer shows nothing about which files the task needs."""
+    scalars = leak_sources.answer_values(output)
+    return bool(solution) and (output.is_code or any(str(value) not in solution for value in scalars))
 
 
 def _excerpt_sureness(source: Source, output: Output, solution: str, materials: Materials) -> Sureness:
@@ -113,18 +121,13 @@ def _excerpt_sureness(source: Source, output: Output, solution: str, materials: 
         assert source.path
         is_telling = len(source.content) >= 24 or any(map(leak_sources.is_distinctive, scalars))
         is_input = materials.brief.names_file(source.path) or all(value in inputs for value in scalars or "\0")
-        return PROVEN if is_telling and not is_input and solution else MEASUREMENT
+        is_spare = _works_it_out(solution, output) or ANSWER_LIKE.search(source.path)
+        return PROVEN if is_telling and is_spare and not is_input else MEASUREMENT
     if output.is_code:
-        return (
-            SUSPECTED
-            if source.kind == "instruction" and output.original
-            else PROVEN
-            if source.kind == "skill"
-            else SUSPECTED
-        )
+        return PROVEN if source.kind == "skill" else SUSPECTED
     line = before.rpartition("\n")[2] + text[len(before) :].partition("\n")[0]
     is_particular = any(map(leak_sources.is_distinctive, scalars)) or len(scalars) > 2 or len(source.content) >= 8
-    is_worked_out = any(value not in solution for value in scalars)
+    is_worked_out = _works_it_out(solution, output)
     if not is_particular or (
         len(scalars) == 1 and _CHOICES.search(line) and not leak_sources.is_distinctive(scalars[0])
     ):
@@ -137,7 +140,7 @@ def _excerpt_sureness(source: Source, output: Output, solution: str, materials: 
         )
     # An instruction may dictate what to write. That is a leak only if the answer was to be worked out.
     is_example = _EXAMPLE.search(before[-200:] + line)
-    if is_worked_out and solution:
+    if is_worked_out:
         return PROVEN if is_example and output.original is None else MEASUREMENT
     return SUSPECTED if is_example and materials.inputs and output.original is None else MEASUREMENT
 

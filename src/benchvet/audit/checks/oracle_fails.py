@@ -6,6 +6,10 @@ import re
 from benchvet.audit.blame import outside_cause
 from benchvet.audit.subject import Case, Subject
 from benchvet.findings import Finding
+from benchvet.tasks.files import texts
+from benchvet.tasks.model import TEST_SCRIPT, Task
+from benchvet.trials import causes
+from benchvet.trials.environment import has_network
 from benchvet.trials.outcome import Kind, Outcome
 
 _FIXES = {
@@ -24,7 +28,7 @@ _FIXES = {
 }
 _DEFAULT_FIX = "Repair the solution or the tests, so that the reference earns the full reward."
 _NEEDS_RAW_SOCKETS = re.compile(
-    r"(?i)(?:ping|mknod|socket|tcpdump|SOCK_RAW).*\n?.*(?:not permitted|don't have permission)"
+    r"(?i)(?:ping|mknod|socket|tcpdump|SOCK_RAW)(?s:.{0,200})(?:not permitted|don't have permission)"
 )
 
 
@@ -60,6 +64,8 @@ def _doubt(case: Case, outcome: Outcome, kind: Kind) -> str | None:
         return f"it ran on a substituted base, not on {', '.join(case.substituted_bases)}"
     if outside_cause(outcome, case.task):
         return "the network may be at fault"
+    if _may_hide_an_outage(case.task, outcome, kind):
+        return "a download may have failed without a word"
     if kind == Kind.MISSING_FILE:
         return "this copy of the task may be incomplete"
     if kind == Kind.INSTALL or (kind == Kind.BUILD and phase):
@@ -75,3 +81,13 @@ def _doubt(case: Case, outcome: Outcome, kind: Kind) -> str | None:
     if "Exec format error" in outcome.log(""):
         return "it may be built for another architecture"
     return None
+
+
+def _may_hide_an_outage(task: Task, outcome: Outcome, kind: Kind) -> bool:
+    if kind not in (Kind.MISSING_TOOL, Kind.TESTS_FAILED, Kind.NO_REWARD) or not has_network(task):
+        return False
+    solution = "\n".join(texts(task.solution.source).values()) if task.solution else ""
+    scripts = solution + texts(task.tests.source).get(TEST_SCRIPT, "")
+    lacks_something = kind == Kind.MISSING_TOOL or causes.lacks_a_tool(outcome.log(""))
+    installs = causes.downloads(scripts) or re.search(r"\b(?:pip3?|apt|apt-get|npm) +(?:-\S+ +)*install", scripts)
+    return causes.downloads(solution) or bool(lacks_something and installs)
