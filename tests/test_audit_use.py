@@ -199,6 +199,18 @@ def test_finding_the_answer_in_a_file_can_be_the_task(bench):
     assert found(bench.audit("--select", "answer-leak")) == {}
 
 
+def test_a_label_that_the_instruction_leaves_undefined_is_free(bench):
+    for name, wording in (("undefined", ""), ("defined", " The status is DONE.")):
+        bench.task(
+            name,
+            instruction=f'Write {{"status": ""}} to out.json.{wording}',
+            solve="""echo '{"status": "DONE"}' >out.json""",
+            check="""python3 -c 'import json; assert json.load(open("out.json"))["status"]'""",
+        )
+    tasks = bench.audits("--select", "accepts-wrong")
+    assert (found(tasks["undefined"]), found(tasks["defined"])) == ({}, {"accepts-wrong": "proven"})
+
+
 def test_the_exact_answer_must_pass_unless_rounding_is_asked_for(bench):
     third = {"solve": "python3 -c 'print(round(1 / 3, 2))' >third.txt"}
     third["check"] = "python3 -c \"assert float(open('third.txt').read()) == 0.33\""

@@ -33,6 +33,7 @@ MEASUREMENT, SUSPECTED, PROVEN = Sureness
 class Judge:
     output: Output
     materials: Materials
+    solution: str
 
     @property
     def brief(self) -> Brief:
@@ -141,6 +142,8 @@ class Judge:
         is_prose = any(values.is_prose(value) for value, _ in wrong.changes) and not self._is_copied(old)
         if is_prose or (self.output.path.endswith(_PROSE_SUFFIXES) and not any(field)):
             return MEASUREMENT
+        if any(field) and all(self._is_own_wording(value) for value, _ in wrong.changes[:50]):
+            return MEASUREMENT
         if wrong.partial and not any(field) and self._has_mixed_lines:
             return MEASUREMENT
         if wrong.harm in (Harm.ROW_DROPPED, Harm.ROW_ADDED, Harm.ROWS_REVERSED, Harm.HOLLOW):
@@ -163,6 +166,12 @@ class Judge:
         """Lines of several shapes may be the answer among a solution's headings or progress messages."""
         lines = list(self.fields.get((None,), {}).values()) if self.output.format == "text" else []
         return len({len(line.split()) for line in lines}) > 1 and not all(map(self._is_copied, lines[:200]))
+
+    def _is_own_wording(self, value: Any) -> bool:
+        """A label that the solution made up: it spells it out, and neither the instruction nor an input has it."""
+        is_label = isinstance(value, str) and not re.search(r"\d", value)
+        is_spelt_out = is_label and (not self.solution or re.search(rf"[\"']{re.escape(value)}[\"']", self.solution))
+        return bool(is_spelt_out) and value not in self.brief.text and not self._is_copied(value)
 
     def _is_copied(self, value: Any) -> bool:
         return isinstance(value, str) and value in self.materials.input_text

@@ -38,7 +38,8 @@ async def check(subject: Subject) -> list[Finding]:
     outputs.sort(key=lambda output: not output.is_named)
     if len(outputs) > _MOST_FILES:
         subject.skip(CODE, f"only {_MOST_FILES} of the {len(outputs)} outputs were changed")
-    inquiries = [_Inquiry(answer, output, Judge(output, materials)) for output in outputs[:_MOST_FILES]]
+    source = subject.solution.source if subject.solution else ""
+    inquiries = [_Inquiry(answer, output, Judge(output, materials, source)) for output in outputs[:_MOST_FILES]]
     await together(inquiry.ask_all(_MOST_QUESTIONS // min(len(inquiries), 3)) for inquiry in inquiries)
     findings = [finding for inquiry in inquiries if (finding := await inquiry.conclude())]
     return findings + await _kept_files(answer, materials)
