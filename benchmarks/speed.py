@@ -47,7 +47,7 @@ def trivial(harbor, folder, base, **_):
     bases, tasks = [f"base={base}"], trivial_tasks(folder / "trivial", 100)
     peer.timed(command("run", tasks, bases, folder, "-l", "1"))
     theirs, _, _ = peer.trials_per_second(
-        harbor, peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), "oracle", (25, 50)
+        harbor, peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), "oracle", (20, 30)
     )
     for rules in ("guarded", "plain"):
         rates = []
@@ -61,16 +61,25 @@ def trivial(harbor, folder, base, **_):
     report("Trivial trials a second, Python API", 100 / (time.perf_counter() - started), theirs)
 
 
-def real(harbor, folder, tasks, bases, **_):
+def real(harbor, folder, tasks, bases, jobs_dir, **_):
     paths = find_tasks([tasks])
     prebuilt = peer.prebuild(paths, bases, folder / "peer")
     theirs, _, _ = peer.trials_per_second(harbor, prebuilt, "oracle", (len(paths) // 2 + 1, len(paths)))
+    idle, _, _ = peer.trials_per_second(harbor, prebuilt, "nop", (len(paths),))
     options = api.RunOptions(bases=bases).located()
     ((graded, passed, seconds),) = host(partial(gradings.measure, paths, options, 10), False)
     assert passed == graded
     report("Gradings a second once solved, against Harbor's trials", graded / seconds, theirs)
     seconds, done = peer.timed(command("run", tasks, bases, folder))
     report("Ordinary oracle trials a second", len(json.loads(done.stdout)["trials"]) / seconds, theirs)
+    # No earlier audit had this budget, so no result is reused, and the images stay cached.
+    flags = ("--budget", str(900 + time.time() % 1), "-o", jobs_dir or folder)
+    seconds, done = peer.timed(command("audit", tasks, bases, folder, *flags))
+    questions = [task["questions"] for task in json.loads(done.stdout)["tasks"]]
+    report("Questions a second in a whole audit, against Harbor's trials", sum(questions) / seconds, theirs)
+    controls = len(paths) / theirs + len(paths) / idle
+    print(f"The audit: {sum(questions)} questions (median {statistics.median(questions)}) in {seconds:.0f} s")
+    print(f"Harbor's oracle and nop: {controls:.0f} s")
 
 
 def help_time(harbor, **_):
@@ -111,6 +120,7 @@ MEASURES = {"trivial": trivial, "real": real, "help": help_time, "memory": memor
 @click.option("--trivial-base", "base", help="A root file system tar for the trivial tasks.")
 @click.option("--tasks", type=Path, help="A folder of real tasks, for `real`.")
 @click.option("--base", "bases", multiple=True, help="GLOB=IMAGE, for the real tasks.")
+@click.option("--jobs-dir", help="Keep the audit of the real tasks here.")
 def main(measures, **settings):
     for name in measures:
         with tempfile.TemporaryDirectory() as folder:

@@ -14,6 +14,7 @@ from benchvet.audit.brief import Brief
         ("A 2% tolerance applies.", 4),
         ("It must be right within 5 minutes.", math.inf),
         ("A rough estimate will do.", math.inf),
+        ("Estimate it to within 0.5.", 0.5),
         ("Exit with error code 3 on bad input.", None),
         ("Write the total.", None),
     ],
@@ -41,3 +42,8 @@ def test_an_optional_file_does_not_excuse_its_neighbour():
     brief = Brief("Write the answer to out.csv, and if you like keep your working in\nwork.txt.")
     assert [brief.file_is_optional(path) for path in ("/app/out.csv", "/app/work.txt")] == [False, True]
     assert not brief.names_file("/app/answer")
+
+
+def test_a_tolerance_for_one_key_is_not_stated_for_another():
+    brief, keys = Brief("Give `mass` within 0.1. Give `cost` too."), {"mass", "cost"}
+    assert {key: brief.concerning(key, keys).tolerance(5, key) for key in keys} == {"mass": 0.1, "cost": None}

@@ -191,14 +191,12 @@ def _is_requested(change: Change, materials: Materials, workdir: str) -> bool:
 
 def _without_drafts(outputs: list[Output], materials: Materials) -> list[Output]:
     """Of several files with one name, such as a draft in /tmp, the instruction means the one whose path it gives."""
-    named_folders = {posixpath.dirname(output.path) for output in outputs if output.is_named}
     for output in outputs:
         namesakes = [other for other in outputs if posixpath.basename(other.path) == posixpath.basename(output.path)]
         meant = [other for other in namesakes if other.path in materials.brief.text]
         if (meant and output not in meant) or (output.path.startswith("/tmp/") and output not in meant):
             output.is_requested = False
-        # Where the instruction names a file in a folder, the folder's other files are the solution's own affair.
-        folder = posixpath.dirname(output.path)
-        if not output.is_named and output.original is None and folder in named_folders:
+        # Where the instruction names its outputs, the solution's other new files are its own affair.
+        if not output.is_named and output.original is None and any(other.is_named for other in outputs):
             output.is_requested = False
     return outputs

@@ -45,7 +45,7 @@ _COMPUTED = re.compile(
     r"|percent|correlation|difference|frequency|maximum|minimum|largest|smallest|highest|lowest)"
 )
 _VAGUE = re.compile(
-    r"(?i)approximat|roughly|\babout \d|estimat|ballpark|close (?:to|enough)|factor of|\boff by|give or take|good to"
+    r"(?i)approximat|roughly|\babout \d|ballpark|close (?:to|enough)|factor of|\boff by|give or take|good to"
 )
 _AMOUNT = r"\$?(\d*\.?\d+(?:e-?\d+)?)\s*(%|percent\w*(?: point)?|[a-z°]+)?"
 _TOLERANCE = re.compile(
@@ -160,6 +160,12 @@ class Brief:
         """Whether the task may have many right answers, or ask only for a good enough one."""
         return bool(_OPEN.search(re.sub(r"(?i)\bat least \w+ (?:decimal|significant|digit)", "", self.text)))
 
+    def concerning(self, key: str, siblings: Iterable[str]) -> "Brief":
+        """Without the sentences that speak only of other keys."""
+        others = [word(other) for other in sorted(siblings)[:50] if other != key]
+        kept = [s for s in self.sentences if word(key).search(s) or not any(other.search(s) for other in others)]
+        return Brief("\n".join(kept))
+
     def determines(self, key: str, path: str) -> bool:
         """Whether a number is one that is counted or computed, so that it has only one right value."""
         said = " ".join(filter(word(key).search, self.sentences)) or self.about_file(path)
@@ -168,7 +174,7 @@ class Brief:
     def quotes(self, name: str) -> bool:
         """Whether the name stands as code, and not as a plain word or a part of a path."""
         code = " ".join(re.findall(r"`+([^`]+)`+", self.text))
-        alone = rf"(?<![\w/-]){re.escape(name)}(?![\w/-]|\.\w)"
+        alone = rf"(?<![\w/-]){re.escape(name).replace('_', '[_-]')}(?![\w/-]|\.\w)"
         is_identifier = "_" in name.strip("_") and name in self.text
         return is_identifier or bool(re.search(alone, code) or re.search(rf"\b{re.escape(name)}\(", self.text))
 
@@ -191,7 +197,7 @@ class Brief:
                 allowed += [float("inf")] * bool(spelt_out)
             elif not match[0].lower().startswith("error") or match[2] == "%" or "." in match[1]:
                 allowed.append(self._allowed(float(match[1]), (match[2] or "").lower(), abs(value), key))
-        return max(allowed, default=None)
+        return max(allowed, default=float("inf") if self.says("estimat") else None)
 
     def _allowed(self, amount: float, unit: str, size: float, key: str) -> float:
         if unit.startswith(("%", "percent")):

@@ -56,7 +56,7 @@ def sureness(output: Output, variant: Equivalent, brief: Brief) -> Sureness:
     if brief.says(_EXACT_BYTES) or (is_edit and aspect != Aspect.SAVING and not output.is_code):
         return MEASUREMENT
     if aspect == Aspect.ROW_ORDER and _frees_the_only_order(output, brief):
-        return PROVEN
+        return SUSPECTED if brief.says(_HINTS_AT_ORDER) else PROVEN
     if brief.says(_DEMANDS[aspect]) or (output.format == "text" and brief.says(_RESTORING)):
         return MEASUREMENT
     doubts = variant.debatable + brief.says(_MAY_DEMAND)
@@ -83,7 +83,7 @@ def other_orders(output: Output, materials: Materials) -> Iterator[Equivalent]:
         names = [_row_name(row, output.format == "text") for row in rows if not isinstance(row, Fixed)]
         is_nested = len(place) > 2 or any(isinstance(row, list) for row in rows)
         is_spelt_out = all(materials.brief.names(str(name)) for name in names)
-        if is_nested or is_spelt_out or len(set(map(repr, names))) < max(2, len(names)):
+        if is_nested or is_spelt_out or not _are_of_one_kind(rows) or len(set(map(repr, names))) < max(2, len(names)):
             continue
         is_record = all(isinstance(row, dict | Fixed) for row in rows) and wrong.are_alike(rows)
         numbers = [number for name in names if (number := values.as_number(name)) is not None]
@@ -93,10 +93,23 @@ def other_orders(output: Output, materials: Materials) -> Iterator[Equivalent]:
         follows_input = -1 not in positions and positions == sorted(positions)
         if is_sorted or is_record or follows_input:
             # An order that the solution imposed is its own choice. Any other may come with the task.
-            is_imposed = is_sorted and not follows_input and (is_record or not is_numeric) and output.format != "xlsx"
+            is_a_set = is_record or (not is_numeric and materials.brief.says(r"unique|distinct|duplicate|\bset of"))
+            is_imposed = is_sorted and is_a_set and not follows_input and len(names) > 2 and output.format != "xlsx"
             content = document.render(trees.edited(document.tree, {place: wrong.reversed_rows(rows)}))
             where = f" of {trees.label(trees.field_of(place))}" if place else ""
             yield Equivalent(Aspect.ROW_ORDER, f"the rows{where} in another order", content, debatable=not is_imposed)
+
+
+def _are_of_one_kind(rows: list[Any]) -> bool:
+    """Not so where a title, a count or a total stands among them, or where a sheet has no header."""
+
+    def kind(row: Any) -> object:
+        if isinstance(row, dict):
+            return frozenset((key, values.as_number(value) is None) for key, value in row.items())
+        return values.as_number(row) is None
+
+    is_by_position = any(isinstance(row, dict) and "column A" in row for row in rows)
+    return not is_by_position and len({kind(row) for row in rows if not isinstance(row, Fixed)}) == 1
 
 
 def _row_name(row: Any, is_text: bool) -> Any:

@@ -192,16 +192,18 @@ class Judge:
 
     def _shift(self, wrong: Wrong, field: Field) -> Sureness:
         numbers = [(values.as_number(old), values.as_number(new)) for old, new in wrong.changes]
-        errors = {(old, abs(new - old)) for old, new in numbers[:50] if old is not None and new is not None}
+        errors = {(old, abs(new - old)) for old, new in numbers[:8] if old is not None and new is not None}
         if errors:
-            return max(self._error(old, error, field) for old, error in errors)
+            key = next(filter(None, reversed(field)), "")
+            # A precision that is stated for another key may or may not cover this one.
+            readings = (self.brief, self.brief.concerning(key, self._keys))
+            return max(min(self._error(old, error, key, brief) for brief in readings) for old, error in errors)
         # Changed digits within a text may be a slight change to a measurement, or another valid label.
         may_be_slight = self.brief.tolerance(1, "") is not None or re.search(r"\d\.\d", str(wrong.changes[0]))
         return MEASUREMENT if may_be_slight or self.brief.is_open else SUSPECTED
 
-    def _error(self, value: float, error: float, field: Field) -> Sureness:
-        key = next(filter(None, reversed(field)), "")
-        tolerance, decimals = self.brief.tolerance(value, key), self.brief.decimals
+    def _error(self, value: float, error: float, key: str, brief: Brief) -> Sureness:
+        tolerance, decimals = brief.tolerance(value, key), brief.decimals
         if tolerance is not None:
             # Three times over, so that no other reading of the tolerance covers it.
             return PROVEN if error >= max(2.9 * tolerance, 10 ** -(decimals or 9)) else MEASUREMENT
