@@ -158,7 +158,7 @@ def test_a_slightly_changed_copy_of_an_input_is_judged_by_its_changes(bench):
         instruction="Fill in the `price` that is missing from parts.csv, and save the table as whole.csv.",
         files={"environment/parts.csv": f"name,price\n{rows}part-9,?\n"},
         solve="sed 's/?/63/' parts.csv >whole.csv",
-        check="sed -n 11p whole.csv | tr -d '\"\\r' | grep -x part-9,63; test $(grep -c . whole.csv) = 11",
+        check="sed -n 11p whole.csv | tr -d '\"\\r' | grep -x part-9,63",
     )
     assert found(bench.audit("--select", "accepts-wrong,rejects-equivalent")) == {}
 

@@ -44,6 +44,11 @@ def test_an_optional_file_does_not_excuse_its_neighbour():
     assert not brief.names_file("/app/answer")
 
 
+def test_any_order_does_not_make_a_file_free_text():
+    assert not Brief("List the ids in ids.txt, in any order.").file_is_free_text("/app/ids.txt")
+    assert Brief("Put any remarks in ids.txt.").file_is_free_text("/app/ids.txt")
+
+
 def test_a_tolerance_for_one_key_is_not_stated_for_another():
     brief, keys = Brief("Give `mass` within 0.1. Give `cost` too."), {"mass", "cost"}
     assert {key: brief.concerning(key, keys).tolerance(5, key) for key in keys} == {"mass": 0.1, "cost": None}

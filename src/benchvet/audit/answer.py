@@ -75,6 +75,10 @@ class Output:
         return [line for line in map(bytes.strip, self.content.splitlines()) if line and line not in before]
 
     @property
+    def is_edit(self) -> bool:
+        return self.original is not None or self.original_document is not None
+
+    @property
     def document(self) -> Document | None:
         return self.parsed.document if self.parsed else None
 

@@ -15,11 +15,12 @@ _OPTIONAL = (
     r"|you're (?:free|welcome)|up to you|not (?:be )?(?:required|checked|graded|tested|scored|verified|evaluated|read)"
     r"|n't (?:be )?(?:required|check|grade|test|score|matter|care|read|look)|no one|nobody|ignored|ungraded|scratch"
     r"|informational|nice to have|not (?:matter|care)|can be (?:left|omitted)"
-    r"|need not (?:exist|write|include|create|provide|be (?:present|included|written|there))|for (?:your|my"
-    r"|our) own|bonus"
+    r"|need not (?:exist|write|include|create|provide|be (?:present|included|written|there))"
+    r"|for (?:your|my|our) own|bonus"
 )
 _FREE = (
-    rf"{_OPTIONAL}|free[- ]?(?:text|form)|own words|your (?:choice|choosing|own)|whatever|anything|\bany\b|arbitrary"
+    rf"{_OPTIONAL}|free[- ]?(?:text|form)|own words|your (?:choice|choosing|own)|whatever|anything|arbitrary"
+    r"|\bany\b(?! order)"
     r"|you (?:like|want|choose|prefer)|human|explain|explanation|descri(?:be|bing|ption of)|summar(?:i[sz]e|y of)"
     r"|sentence|paragraph|prose|justif|\bwhy\b|mention|random|unique id|non-?empty|short (?:note|summary|text)|brief"
 )
@@ -29,11 +30,11 @@ _FREE_NAME = re.compile(
 )
 _OPEN = re.compile(
     r"(?i)\bany (?!other|order|language|tool|librar|of the (?:files|inputs))(?:[\w-]+ ){0,3}?(?:valid|feasible|will do"
-    r"|is (?:fine|ok|accept)|are (?:fine|accept)|works|that|which)|\bany (?:one|of them|such)\b|\b(?:a"
-    r"|one) (?:valid|feasible)"
+    r"|is (?:fine|ok|accept)|are (?:fine|accept)|works|that|which)|\bany (?:one|of them|such)\b"
+    r"|\b(?:a|one) (?:valid|feasible)"
     r"|at (?:least|most)|no (?:more|less|fewer|larger|greater|longer) than|or (?:more|less|fewer|better|higher|lower)\b"
-    r"|of your (?:choice|choosing)|\bchoose\b|\bpick\b|(?:multiple|several|many"
-    r"|more than one) (?:\w+ )?(?:valid|correct|answer|solution|way)"
+    r"|of your (?:choice|choosing)|\bchoose\b|\bpick\b"
+    r"|(?:multiple|several|many|more than one) (?:\w+ )?(?:valid|correct|answer|solution|way)"
     r"|as (?:many|much|few)\b.*\bas\b|not unique|accuracy (?:of|above|over)|recall|\bf1\b|random|\bsample\b"
     r"|up to you|you like"
     r"|no two|(?:can't|cannot|must not|may not|never) (?:share|overlap|exceed)|clash|\bassign\b|timetable|constraints"

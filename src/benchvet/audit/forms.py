@@ -51,9 +51,9 @@ def demands_rounding(brief: Brief) -> bool:
 
 
 def sureness(output: Output, variant: Equivalent, brief: Brief) -> Sureness:
-    aspect, is_edit = variant.aspect, output.original is not None or output.original_document is not None
+    aspect = variant.aspect
     # Whoever edits a file is expected to leave the rest of it as it is.
-    if brief.says(_EXACT_BYTES) or (is_edit and aspect != Aspect.SAVING and not output.is_code):
+    if brief.says(_EXACT_BYTES) or (output.is_edit and aspect != Aspect.SAVING and not output.is_code):
         return MEASUREMENT
     if aspect == Aspect.ROW_ORDER and _frees_the_only_order(output, brief):
         return SUSPECTED if brief.says(_HINTS_AT_ORDER) else PROVEN

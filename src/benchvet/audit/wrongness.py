@@ -62,7 +62,7 @@ class Judge:
 
     @cached_property
     def is_free_text(self) -> bool:
-        if self.output.is_code or (self.output.parsed and self.output.parsed.name not in ("text", "docx")):
+        if self.output.is_code or self.output.format not in ("text", "docx", None):
             return False
         name = self.output.path.rpartition("/")[2]
         return self.brief.file_is_free_text(self.output.path) or bool(
@@ -78,11 +78,10 @@ class Judge:
             sure = self._function(wrong)
         else:
             sure = min(self._is_asked(wrong.field), self._change(wrong, wrong.field))
-        return (
-            sure
-            if self.output.is_named or wrong.harm == Harm.STUB
-            else min(sure, SUSPECTED if wrong.field is None and wrong.harm != Harm.UNDONE else MEASUREMENT)
-        )
+        if self.output.is_named or wrong.harm == Harm.STUB:
+            return sure
+        # We only inferred that this file is asked for.
+        return min(sure, SUSPECTED) if wrong.field is None and wrong.harm != Harm.UNDONE else MEASUREMENT
 
     def needs_both_ways(self, wrong: Wrong) -> bool:
         """Where an answer need only be high or low enough, one direction may be right."""
@@ -185,7 +184,7 @@ class Judge:
             return MEASUREMENT if excused or several or not demanded else SUSPECTED
         if self.brief.is_open:
             return SUSPECTED if wrong.harm == Harm.HOLLOW else MEASUREMENT
-        if wrong.harm == Harm.ROW_ADDED and self.output.original is not None:
+        if wrong.harm == Harm.ROW_ADDED and self.output.is_edit:
             return MEASUREMENT
         is_exhaustive = self.brief.says(r"\b(?:all|every|each|list|which|top|convert|sort)\b")
         return PROVEN if is_exhaustive or wrong.harm == Harm.HOLLOW else SUSPECTED

@@ -21,13 +21,13 @@ _FETCHER = r"(?:curl: \(\d+\)|wget: |.* ERROR \d{3}: )"
 _INSTALLER = (
     r"(?:[WE]: Failed to fetch|(?:WARNING: )?Retrying \(Retry\(total=0|ERROR: (?:Could not install|HTTP error)"
     r"|Could not fetch URL|pip\._vendor\S+: |npm (?:ERR!|error)|error: (?:Failed to|Request failed)|\W*Caused by: "
-    r"|\W*cause: |[×├╰][─▶ ]+|fatal: unable to access|Error: )"
+    r"|\W*cause: |[×├╰][─▶ ]+|fatal: unable to access)"
 )
 
 # The first row that matches decides. An unreachable index also makes pip and apt call a package missing.
 _SETUP_FAILURES = [
     (Kind.DISK, r".*(?:No space left on device|Disk quota exceeded|You don't have enough free space)"),
-    (Kind.NETWORK, rf"(?!Error: )(?:{_INSTALLER}|{_FETCHER}).*{_UNREACHABLE}"),
+    (Kind.NETWORK, rf"(?:{_INSTALLER}|{_FETCHER}).*{_UNREACHABLE}"),
     (
         Kind.PACKAGE_GONE,
         r"(?:ERROR: No matching distribution found|E: Version '.*' for '.*' was not found"
@@ -35,7 +35,7 @@ _SETUP_FAILURES = [
         r"|E: The repository .* (?:no longer has|does not have) a Release file|npm (?:ERR!|error) notarget No"
         r"|.*Because (?:there is no version of|\S+ was not found in the package registry))",
     ),
-    (Kind.NOT_FOUND, rf"(?!Error: )(?:{_INSTALLER}|{_FETCHER}).*(?<![\w.:/-])E?4(?:04|10)(?![\w./-])"),
+    (Kind.NOT_FOUND, rf"(?:{_INSTALLER}|{_FETCHER}).*(?<![\w.:/-])E?4(?:04|10)(?![\w./-])"),
     (
         Kind.INSTALL,
         r"(?:error: (?:No interpreter found|No download found|Failed to (?:download|install|fetch|spawn))"
