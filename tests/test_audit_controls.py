@@ -124,6 +124,7 @@ def test_each_dependence_on_the_host_is_named_and_its_pinned_twin_is_clear(bench
         else:
             assert found(task).get("host-dependent") == "proven", (name, task)
             assert not found(task).keys() & {"oracle-fails", "flaky"}
+            assert name != "time zone" or "-a script:" in task["findings"][0]["command"]
             assert f"depends on the {name.removeprefix('past ')}" in summary(task, "host-dependent")
 
 

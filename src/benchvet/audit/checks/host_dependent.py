@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 
 from benchvet.agents.protocol import Stage
-from benchvet.audit import hosts
+from benchvet.audit import hosts, proofs
 from benchvet.audit.hosts import Host
+from benchvet.audit.proving import try_script, with_script
 from benchvet.audit.subject import NOT_ASKED, Subject, together
 from benchvet.findings import Finding
 from benchvet.sandbox import disguises
@@ -78,12 +79,21 @@ async def _findings(subject: Subject, suspects: Sequence[Host], differs: Callabl
         confirmed = await _confirm(subject, host)
         # Twice, so that a rare flake is not blamed on the host.
         if differs(confirmed) and differs(confirmed := await _confirm(subject, host)):
-            found[host.aspect] = _finding(subject, host, confirmed, baseline)
+            found[host.aspect] = await _scripted(subject, _finding(subject, host, confirmed, baseline), host, differs)
         elif not subject.trusts(confirmed):
             finding = _finding(subject, host, outcome, baseline)
             summary = f"{finding.summary} An ordinary trial could not confirm it: {confirmed}."
             found[host.aspect] = finding.changed(evidence="suspected", summary=summary)
     return list(found.values())
+
+
+async def _scripted(subject: Subject, finding: Finding, host: Host, differs: Callable[[Outcome], bool]) -> Finding:
+    """An agent's script can show it only where the solution, and not the verifier, depends on a variable."""
+    if host.files or not subject.solution:
+        return finding
+    purpose = f"The solution with {host.description}."
+    script = proofs.script(purpose, proofs.variables(**host.env), subject.solution.as_shell())
+    return with_script(subject, finding, script) if differs(await try_script(subject, script)) else finding
 
 
 def _finding(subject: Subject, host: Host, outcome: Outcome, baseline: str) -> Finding:
