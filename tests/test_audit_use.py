@@ -204,6 +204,7 @@ def test_a_label_that_the_instruction_leaves_undefined_is_free(bench):
         bench.task(
             name,
             instruction=f'Write {{"status": ""}} to out.json.{wording}',
+            files={"environment/last.txt": "DONE_BEFORE\n"},
             solve="""echo '{"status": "DONE"}' >out.json""",
             check="""python3 -c 'import json; assert json.load(open("out.json"))["status"]'""",
         )

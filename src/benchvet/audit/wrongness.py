@@ -173,7 +173,8 @@ class Judge:
         return bool(is_spelt_out) and value not in self.brief.text and not self._is_copied(value)
 
     def _is_copied(self, value: Any) -> bool:
-        return isinstance(value, str) and value in self.materials.input_text
+        text = self.materials.input_text
+        return isinstance(value, str) and value in text and bool(re.search(rf"(?<!\w){re.escape(value)}(?!\w)", text))
 
     def _rows(self, wrong: Wrong) -> Sureness:
         if wrong.harm == Harm.ROWS_REVERSED:
