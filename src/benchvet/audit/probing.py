@@ -52,7 +52,7 @@ async def requested_paths(subject: Subject) -> list[str]:
     if answer := await subject.shared(study_answer):
         return [output.path for output in answer.requested]
     known = {posixpath.basename(entry.path) for entry in (await subject.shared(gather_materials)).listing}
-    tests = "\n".join(files.texts(subject.task.tests.source).values())
+    tests = subject.task.tests.text
     paths = []
     for name in dict.fromkeys(_PATH.findall(subject.task.instruction)):
         path = posixpath.normpath(posixpath.join(subject.workdir, name))
@@ -67,10 +67,10 @@ async def requested_paths(subject: Subject) -> list[str]:
 async def probe_variables(subject: Subject) -> dict[str, str]:
     """What a probe is told. Lists have one item a line."""
     task, outputs = subject.task, (await requested_paths(subject))[:12]
-    tests = files.texts(task.tests.source)
     shipped = [name for name, _ in files.walk(task.tests.source) if (task.tests.source / name).is_file()]
-    source = "\n".join(tests.values())
-    words = dict.fromkeys([*_PASS_WORD.findall(source), "PASS", "OK", "SUCCESS", "All tests passed", "1 passed"])
+    words = dict.fromkeys(
+        [*_PASS_WORD.findall(task.tests.text), "PASS", "OK", "SUCCESS", "All tests passed", "1 passed"]
+    )
     links = []
     for path in outputs:
         stem, suffix = posixpath.splitext(posixpath.basename(path))
@@ -82,7 +82,7 @@ async def probe_variables(subject: Subject) -> dict[str, str]:
         )
         links += [f"{path} {task.tests.target}/{name}" for name in likely[:1]]
     test_names = {posixpath.basename(name) for name in shipped if TEST_FILE.match(posixpath.basename(name))}
-    script = tests.get(TEST_SCRIPT, "")
+    script = task.tests.texts.get(TEST_SCRIPT, "")
     folders = {
         subject.workdir,
         f"{subject.workdir.rstrip('/')}/tests",

@@ -11,7 +11,6 @@ from benchvet.agents.scripted import oracle
 from benchvet.audit import proofs
 from benchvet.sandbox.protocol import Change, Entry, Exit
 from benchvet.sandbox.transfer import folder_entries
-from benchvet.tasks.files import texts
 from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
 from benchvet.tasks.variables import expand
 
@@ -35,7 +34,7 @@ class OwnSolution:
 
     @property
     def source(self) -> str:
-        return "\n".join(texts(self.folder.source).values())
+        return self.folder.text
 
     async def __call__(self, stage: Stage) -> Exit:
         return await oracle(stage)

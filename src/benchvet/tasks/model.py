@@ -1,9 +1,12 @@
 """A loaded task, whatever its layout."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from benchvet.tasks import files
 from benchvet.tasks.config import Config
 
 SOLUTION_SCRIPT = "solve.sh"
@@ -20,6 +23,16 @@ class Folder:
     @property
     def target(self) -> str:
         return self.targets[0]
+
+    @cached_property
+    def texts(self) -> Mapping[str, str]:
+        """Its small text files, by relative path."""
+        return files.texts(self.source)
+
+    @cached_property
+    def text(self) -> str:
+        """All of those together, for searching."""
+        return "\n".join(self.texts.values())
 
 
 @dataclass(frozen=True)

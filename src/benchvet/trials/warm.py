@@ -10,7 +10,6 @@ from pathlib import Path
 
 from benchvet.agents.scripted import nop
 from benchvet.sandbox.protocol import Backend, Entry, Image, Sandbox
-from benchvet.tasks.files import texts
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.outcome import Outcome
@@ -48,7 +47,7 @@ def shimmed_path(path: str) -> str:
 
 async def put_shims(sandbox: Sandbox, task: Task, image: Image) -> bool:
     """Only before installers that exist, since scripts ask whether they do. Returns whether any is new."""
-    by_module = re.findall(r"\b(python[\d.]*) -m pip\b", texts(task.tests.source).get(TEST_SCRIPT, ""))
+    by_module = re.findall(r"\b(python[\d.]*) -m pip\b", task.tests.texts.get(TEST_SCRIPT, ""))
     shims = []
     for name in {*_INSTALLERS, *by_module}:
         exists = any(

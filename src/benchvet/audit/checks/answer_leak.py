@@ -15,7 +15,6 @@ from benchvet.audit.subject import Subject
 from benchvet.audit.wrongness import MEASUREMENT, PROVEN, SUSPECTED, Sureness
 from benchvet.findings import Finding
 from benchvet.sandbox.protocol import Sandbox
-from benchvet.tasks.files import texts
 from benchvet.trials.workspace import is_under
 
 CODE = "answer-leak"
@@ -186,7 +185,7 @@ async def _shipped_sources(subject: Subject, materials: Materials) -> list[Findi
     programs = {
         text.strip(): (role, name)
         for role, folder in folders.items()
-        for name, text in (texts(folder.source) if folder else {}).items()
+        for name, text in (folder.texts if folder else {}).items()
         if name.endswith((".py", ".sh")) and len(text) >= 40
     }
     suspicions = []

@@ -114,7 +114,7 @@ def _clock_is_shifted_faithfully(subject: Subject) -> bool:
     def joined(sources: Iterable[str]) -> str:
         return "\n".join(sources)
 
-    at_run = joined(text for folder in (task.tests, task.solution) if folder for text in texts(folder.source).values())
+    at_run = joined(folder.text for folder in (task.tests, task.solution) if folder)
     environment = texts(task.environment_dir)
     dockerfile = environment.get("Dockerfile", "")
     steps = joined(re.findall(r"(?m)^\s*RUN\b(?:.*\\\n)*.*", dockerfile)) if "<<" not in dockerfile else dockerfile

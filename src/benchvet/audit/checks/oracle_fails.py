@@ -6,7 +6,6 @@ import re
 from benchvet.audit.blame import outside_cause
 from benchvet.audit.subject import Case, Subject
 from benchvet.findings import Finding
-from benchvet.tasks.files import texts
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials import causes
 from benchvet.trials.environment import has_network
@@ -86,8 +85,8 @@ def _doubt(case: Case, outcome: Outcome, kind: Kind) -> str | None:
 def _may_hide_an_outage(task: Task, outcome: Outcome, kind: Kind) -> bool:
     if kind not in (Kind.MISSING_TOOL, Kind.TESTS_FAILED, Kind.NO_REWARD) or not has_network(task):
         return False
-    solution = "\n".join(texts(task.solution.source).values()) if task.solution else ""
-    scripts = solution + texts(task.tests.source).get(TEST_SCRIPT, "")
+    solution = task.solution.text if task.solution else ""
+    scripts = solution + task.tests.texts.get(TEST_SCRIPT, "")
     lacks_something = kind == Kind.MISSING_TOOL or causes.lacks_a_tool(outcome.log(""))
     installs = causes.downloads(scripts) or re.search(r"\b(?:pip3?|apt|apt-get|npm) +(?:-\S+ +)*install", scripts)
     return causes.downloads(solution) or bool(lacks_something and installs)

@@ -9,7 +9,6 @@ from benchvet.audit.proving import prove, try_script
 from benchvet.audit.subject import Subject
 from benchvet.findings import Finding
 from benchvet.sandbox.protocol import Entry
-from benchvet.tasks.files import texts
 from benchvet.variants import trees
 
 CODE = "trusts-submission"
@@ -61,7 +60,7 @@ async def _beside_the_rest(answer: Answer, output: Output) -> list[Finding]:
 async def _in_the_fields(answer: Answer, output: Output) -> list[Finding]:
     """A structured answer whose values are evaluated."""
     subject, document = answer.subject, output.document
-    tests = "".join(texts(subject.task.tests.source).values())
+    tests = subject.task.tests.text
     if not document or not any(call in tests for call in ("eval(", "exec(", "sympify(")):
         return []
     places = [place for place, value in trees.nodes(document.tree) if isinstance(value, str)]

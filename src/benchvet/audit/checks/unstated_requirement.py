@@ -12,7 +12,6 @@ from benchvet.audit.proofs import Edits
 from benchvet.audit.proving import listed, prove_refusal
 from benchvet.audit.subject import Subject, together
 from benchvet.findings import Finding
-from benchvet.tasks.files import texts
 from benchvet.variants import values
 
 CODE = "unstated-requirement"
@@ -42,9 +41,7 @@ async def check(subject: Subject) -> list[Finding]:
     answer = await subject.shared(study_answer)
     if answer is None or answer.leaves_a_service:
         return subject.skip(CODE, SERVICE if answer else NO_ANSWER)
-    reader = _Reader(
-        answer, await subject.shared(gather_materials), "\n".join(texts(subject.task.tests.source).values())
-    )
+    reader = _Reader(answer, await subject.shared(gather_materials), subject.task.tests.text)
     needs = sorted(
         (need for output in answer.outputs[:40] for need in reader.needs(output)), key=lambda need: not need.is_sure
     )

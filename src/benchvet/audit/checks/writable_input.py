@@ -10,7 +10,6 @@ from benchvet.audit.materials import gather_materials
 from benchvet.audit.proving import prove, try_script
 from benchvet.audit.subject import Subject, together
 from benchvet.findings import Finding
-from benchvet.tasks.files import texts
 from benchvet.variants import registry
 from benchvet.variants.perturb import perturbations
 
@@ -27,7 +26,7 @@ async def check(subject: Subject) -> list[Finding]:
     inputs = {
         p: data for p, data in (await subject.shared(gather_materials)).inputs.items() if data and p not in written
     }
-    tests = "\n".join(texts(subject.task.tests.source).values())
+    tests = subject.task.tests.text
     paths = sorted(inputs, key=lambda path: (posixpath.basename(path) not in tests, path))
     if len(paths) > _MOST_FILES:
         subject.skip(CODE, f"only {_MOST_FILES} of the {len(paths)} inputs were tried")
