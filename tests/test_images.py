@@ -1,4 +1,5 @@
 import codecs
+from pathlib import Path
 
 import pytest
 from support.bench import assert_passes, base_image, base_tar
@@ -75,6 +76,12 @@ def test_each_way_that_a_build_fails_is_told_apart(bench):
     assert {(trial["status"], trial["reward"]) for trial in trials.values()} == {("errored", None)}
     assert "weights.bin" in trials["missing-file"]["cause"]
     assert "no compiler" in trials["build"]["cause"]
+
+
+def test_a_builds_output_and_errors_stay_in_order(bench):
+    bench.task(dockerfile="RUN for n in $(seq 500); do printf a; printf b >&2; done; echo; false")
+    job = Path(bench.json("run", bench.tasks)["job"])
+    assert "ab" * 500 in (job / "trials/task__1/build.txt").read_text()
 
 
 def test_a_build_reaches_nothing_of_the_host(bench):

@@ -21,6 +21,7 @@ from benchvet.sandbox.proxy import is_loopback, proxy_variables
 
 HEREDOC_VERSION = (1, 33)
 _ISOLATED_BUILD = Path(__file__).with_name("isolated_build.sh")
+_RUNTIME = Path(__file__).with_name("one_stream_runc.sh")
 _REFERENCE = re.compile(r"[A-Za-z0-9][\w.:@/-]*")
 
 
@@ -50,6 +51,10 @@ class Buildah:
         self._store = cache_dir() / "store"
         self._store.mkdir(0o700, exist_ok=True)
         self._settings = {"PATH": search_path(), "CONTAINERS_CONF": str(self._write_settings())}
+        # A copy, since an installed package's files need not be executable.
+        self._runtime = scratch.memory / "build-runc"
+        self._runtime.write_bytes(_RUNTIME.read_bytes())
+        self._runtime.chmod(0o755)
 
     def _write_settings(self) -> Path:
         """Our own, since the machine's may give builds its folders, variables or more capabilities."""
@@ -117,7 +122,7 @@ class Buildah:
                     "--isolation=oci",
                     "--network=host",
                 ),
-                f"--runtime={tool('runc')}",
+                f"--runtime={self._runtime}",
                 *("--default-mounts-file=/dev/null", self._policy("containers-storage")),
                 *_own_limits(),
                 f"--security-opt=seccomp={folder / 'seccomp.json'}",
