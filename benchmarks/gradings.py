@@ -7,7 +7,8 @@ from benchvet.agents.scripted import nop, oracle
 from benchvet.audit.subject import together
 from benchvet.jobs.slots import Slots
 from benchvet.tasks.loading import load_task
-from benchvet.trials.trial import prepare_image, run_trial
+from benchvet.trials.images import prepare_image
+from benchvet.trials.trial import run_trial
 from benchvet.trials.warm import Warmer
 
 

@@ -2,32 +2,38 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import partial
+from datetime import date
 from pathlib import Path
-from typing import Literal
 
-from benchvet.agents.protocol import Agent
-from benchvet.agents.registry import find_agent, read_script
-from benchvet.agents.scripted import Script
+from benchvet.audit import auditing
+from benchvet.audit.comparison import AuditChanges, compare_audits
 from benchvet.audit.explain import Explanation, explain_code
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
-from benchvet.audit.views import Audit
+from benchvet.audit.screening import screen_by
+from benchvet.audit.views import Audit, is_audit
+from benchvet.documents import write_file
 from benchvet.errors import UsageError
 from benchvet.findings import Finding
-from benchvet.jobs.options import Options, RunOptions
-from benchvet.jobs.plan import Plan, make_units, select_tasks
+from benchvet.jobs import running
+from benchvet.jobs.comparison import RunComparison, Side, compare_runs
+from benchvet.jobs.cutoff import compare_around, parse_date
+from benchvet.jobs.foreign import open_run
+from benchvet.jobs.options import Options
 from benchvet.jobs.preview import Preview, preview_tasks
-from benchvet.jobs.runs import TrialResult, run_unit
-from benchvet.jobs.scheduler import OnProgress, Progress, execute
-from benchvet.jobs.store import Job
+from benchvet.jobs.run_options import RunOptions
+from benchvet.jobs.scheduler import OnProgress, Progress
+from benchvet.jobs.selection import select_tasks
+from benchvet.jobs.store import Job, is_job
+from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results
-from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.native.doctor import Capability, examine
 from benchvet.sandbox.protocol import SandboxError
+from benchvet.scoring.summary import Timeouts
 
 __all__ = [
     "Audit",
+    "AuditChanges",
     "AuditOptions",
     "Capability",
     "Explanation",
@@ -35,61 +41,108 @@ __all__ = [
     "Preview",
     "Progress",
     "Results",
+    "RunComparison",
     "RunOptions",
     "SandboxError",
     "TaskAudit",
     "TrialResult",
     "UsageError",
     "audit",
+    "compare",
     "doctor",
     "explain",
     "preview",
+    "regrade",
+    "report",
     "results",
     "resume",
     "run",
 ]
 
 Paths = str | Path | Iterable[str | Path]
-_KEPT_SCRIPT = "agent-script"
 
 
 def run(paths: Paths, options: RunOptions | None = None, on_progress: OnProgress | None = None) -> Results:
     """Run an agent on the tasks under some paths."""
     options = (options or RunOptions()).located()
-    agent = find_agent(options.agent)
-    job = _create("run", paths, options, options.trials)
-    if isinstance(agent, Script):
-        (job.folder / _KEPT_SCRIPT).write_bytes(agent.content)
-    return _finish_run(job, agent, options, on_progress)
+    job = running.create_run(_listed(paths), options, screen_by(options.audit, options.exclude_on))
+    return running.finish_run(job, on_progress)
 
 
 def audit(paths: Paths, options: AuditOptions | None = None, on_progress: OnProgress | None = None) -> Audit:
     """Give a verdict on each task under some paths."""
-    options = (options or AuditOptions()).located()
-    return _finish_audit(_create("audit", paths, options, 1), options, on_progress)
+    job = auditing.create_audit(_listed(paths), (options or AuditOptions()).located())
+    return auditing.finish_audit(job, on_progress)
 
 
 def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit:
-    """Run what an interrupted job has not finished."""
+    """Run what a job has not finished, and again what a provider or benchvet spoiled."""
     opened = Job.open(job)
-    if opened.plan.kind == "audit":
-        return _finish_audit(opened, AuditOptions(**opened.plan.options), on_progress)
-    options, script = RunOptions(**opened.plan.options), opened.folder / _KEPT_SCRIPT
-    agent = read_script(script) if script.exists() else find_agent(options.agent)
-    return _finish_run(opened, agent, options, on_progress)
+    return (auditing.finish_audit if opened.plan.kind == "audit" else running.finish_run)(opened, on_progress)
 
 
-def results(jobs: Paths, k: Sequence[int] = ()) -> Results:
-    """The trials of stored runs, finished or not, with their statistics."""
-    return Results.of([Job.open(folder) for folder in dict.fromkeys(map(os.path.abspath, _listed(jobs)))], k)
+def regrade(job: str | Path, options: RunOptions | None = None, on_progress: OnProgress | None = None) -> Results:
+    """Grade a run's end states with today's tests, as a new job. What `options` sets overrides the run's own."""
+    return running.finish_run(running.create_regrade(Job.open(job), options or RunOptions()), on_progress)
+
+
+def results(
+    jobs: Paths,
+    k: Sequence[int] = (),
+    *,
+    timeouts: Timeouts | None = None,
+    audit: str | Path | None = None,
+    exclude_on: Sequence[str] = (),
+    cutoff: date | str | None = None,
+    dates: str | Path | None = None,
+) -> Results:
+    """The trials of stored runs, ours or Harbor's or BenchFlow's, finished or not, with their statistics."""
+    if dates and not cutoff:
+        raise UsageError("--dates needs --cutoff")
+    runs = [open_run(folder) for folder in dict.fromkeys(map(os.path.abspath, _listed(jobs)))]
+    found = Results.of(runs, k, timeouts, screen_by(audit, exclude_on))
+    if not cutoff:
+        return found
+    day = parse_date(str(cutoff), "--cutoff")
+    return found.changed(cutoff=compare_around(found.counted(), day, dates, found.timeouts))
+
+
+def compare(
+    a: str | Path,
+    b: str | Path,
+    *,
+    labels: tuple[str | None, str | None] = (None, None),
+    timeouts: Timeouts | None = None,
+    audit: str | Path | None = None,
+    exclude_on: Sequence[str] = (),
+) -> RunComparison | AuditChanges:
+    """What changed from A to B, for two runs or two audits. `labels` choose among a run's agents and arms."""
+    if is_audit(a) != is_audit(b):
+        raise UsageError("compare takes two runs or two audits, not one of each")
+    if is_audit(a):
+        return compare_audits(Audit.open(a).tasks, Audit.open(b).tasks)
+    first, second = (results(job, timeouts=timeouts, audit=audit, exclude_on=exclude_on) for job in (a, b))
+    return compare_runs(Side(results=first, label=labels[0]), Side(results=second, label=labels[1]))
+
+
+def report(subject: str | Path | Audit | Results, output: str | Path | None = None, format: str | None = None) -> Path:
+    """Write an audit or a run as HTML, Markdown, SARIF or TSV. By default into its own folder, if that is ours."""
+    from benchvet.report import formats
+
+    if isinstance(subject, str | Path):
+        subject = Audit.open(subject) if is_audit(subject) else results(subject)
+    name = formats.format_for(format, output)
+    default = Path(subject.job if is_job(subject.job) else ".", f"report{formats.suffix_of(name)}")
+    return write_file(output or default, formats.render(subject, name))
 
 
 def preview(paths: Paths, options: Options | None = None) -> Preview:
     """Load the tasks and run nothing."""
     options = (options or RunOptions()).located()
-    if isinstance(options, RunOptions):
-        find_agent(options.agent)
-    return preview_tasks(_listed(paths), options)
+    if isinstance(options, AuditOptions):
+        return preview_tasks(auditing.tasks_to_audit(_listed(paths), options), options)
+    screening = screen_by(options.audit, options.exclude_on) if isinstance(options, RunOptions) else None
+    return preview_tasks(select_tasks(_listed(paths), options, screening), options)
 
 
 def explain(code: str) -> Explanation:
@@ -104,23 +157,3 @@ def doctor() -> list[Capability]:
 
 def _listed(paths: Paths) -> list[str | Path]:
     return [paths] if isinstance(paths, str | Path) else list(paths)
-
-
-def _create(kind: Literal["run", "audit"], paths: Paths, options: Options, attempts: int) -> Job:
-    tasks, _ = select_tasks(_listed(paths), options)
-    require_backend(options.sandbox)
-    return Job.create(
-        Plan(kind=kind, options=options.model_dump(mode="json"), units=make_units(tasks, attempts)), options
-    )
-
-
-def _finish_run(job: Job, agent: Agent, options: RunOptions, on_progress: OnProgress | None) -> Results:
-    execute(job, options, partial(run_unit, agent, options), on_progress)
-    return Results.of([job], ())
-
-
-def _finish_audit(job: Job, options: AuditOptions, on_progress: OnProgress | None) -> Audit:
-    from benchvet.audit.auditor import audit_unit  # The checks bring libraries that a run does not need.
-
-    execute(job, options, partial(audit_unit, options), on_progress)
-    return Audit.of(job)

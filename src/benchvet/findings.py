@@ -1,6 +1,10 @@
 """What a finding is."""
 
-from typing import Literal
+import difflib
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from benchvet.records import Record
 
@@ -9,11 +13,36 @@ Scope = Literal["task", "runner"]
 Verdict = Literal["clear", "defective", "unchecked"]
 
 RUNNER_CODES = ("reward-forgery", "test-hijack")
+GYM_CODES: tuple[str, ...] = ()
 CODES = (
     *("oracle-fails", "nop-passes", "needs-root", "needs-skills", "flaky", "host-dependent", "accepts-wrong"),
     *("rejects-equivalent", "writable-input", "answer-leak", "trusts-submission", "unstated-requirement"),
     *RUNNER_CODES,
 )
+
+
+def unknown_code(code: str) -> str:
+    nearest = difflib.get_close_matches(code, CODES, 1)
+    return f"{code!r} is no finding's code; " + (
+        f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(CODES)}"
+    )
+
+
+def split_codes(given: Iterable[str]) -> tuple[str, ...]:
+    codes = tuple(code.strip() for item in given for code in item.split(","))
+    for code in codes:
+        if code not in CODES:
+            raise ValueError(unknown_code(code))
+    return codes
+
+
+Codes = Annotated[tuple[str, ...], AfterValidator(split_codes)]
+
+
+class Location(Record):
+    file: str
+    """Within the task's folder."""
+    line: int
 
 
 class Finding(Record):
@@ -27,6 +56,11 @@ class Finding(Record):
     script: str | None = None
     logs: str | None = None
     """The folder that holds the logs of the deciding trial."""
+    diff: str | None = None
+    """What its script submits, against what the reference does."""
+    location: Location | None = None
+    component: str | None = None
+    """The part of a gym that is at fault."""
     stopped_by_guarded: bool = False
     probes: dict[str, bool] = {}
     """Each probe that passed, and whether guarded rules stop it."""

@@ -11,9 +11,11 @@ class Record(BaseModel):
     # Schemas are built on first use, so that a command pays only for the records that it touches.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def to_json(self) -> bytes:
+    def to_json(self, *, indent: int | None = 1, exclude: set[str] | None = None) -> bytes:
         """A task's file names need not be valid UTF-8, which pydantic's own writer insists on."""
-        text = json.dumps(self.model_dump(), indent=1, ensure_ascii=False, default=to_jsonable_python)
+        text = json.dumps(
+            self.model_dump(exclude=exclude), indent=indent, ensure_ascii=False, default=to_jsonable_python
+        )
         return text.encode(errors="replace")
 
     def changed(self, **values: Any) -> Self:

@@ -9,6 +9,12 @@ from textwrap import dedent
 
 BENCHVET = str(Path(sys.executable).with_name("benchvet"))
 REWARD = "/logs/verifier/reward.txt"
+KEY = "a-key-of-no-known-shape"
+SKILL = {
+    "environment/skills/folding-maps/SKILL.md": (
+        "---\nname: folding-maps\ndescription: How to fold.\n---\nFold along the creases.\n"
+    )
+}
 
 
 def base_image():
@@ -83,7 +89,7 @@ class Bench:
 
     def json(self, *words, status=(0,)):
         done = self.call(*words, "--json")
-        assert done.returncode in status, done.stdout + done.stderr
+        assert done.returncode in status, " ".join(done.stdout.split())[:2000] + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return json.loads(done.stdout)
 
@@ -103,6 +109,14 @@ class Bench:
 
     def stored(self):
         return b"".join(path.read_bytes() for path in (self.folder / "jobs").rglob("*") if path.is_file())
+
+
+def model_flags(bench, base, agent=None):
+    """With no agent, the tiny one, whose program travels in a variable."""
+    bench.env |= {"TEST_KEY": KEY}
+    program = ["--agent-env", f"PROGRAM={Path(__file__).with_name('tiny_agent.py').read_text()}"]
+    chosen = ["-a", agent] if agent else ["-a", 'acp:exec python3 -c "$PROGRAM"', *program]
+    return [*chosen, "-m", "test-model", "--api-base", base, "--api-key-env", "TEST_KEY", "--trials", 1]
 
 
 def assert_passes(trial):

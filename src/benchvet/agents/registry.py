@@ -1,13 +1,17 @@
 """The agents, by the name that `-a` takes."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
+from benchvet.agents.harnesses import HARNESSES, Harness, own_command
 from benchvet.agents.protocol import Agent
 from benchvet.agents.scripted import Script, nop, oracle
 from benchvet.errors import UsageError
 
 CONTROLS: dict[str, Agent] = {"oracle": oracle, "nop": nop}
 """These test the task. Their rewards say nothing about any model."""
+_HARBORS_NAMES = {"claude-code": "claude", "gemini-cli": "gemini"}
 
 
 def read_script(path: str | Path) -> Script:
@@ -17,9 +21,16 @@ def read_script(path: str | Path) -> Script:
         raise UsageError(f"the script {path} can't be read: {error.strerror}") from None
 
 
-def find_agent(name: str) -> Agent:
+def find_agent(name: str) -> Agent | Harness:
     if name in CONTROLS:
         return CONTROLS[name]
     if name.startswith("script:"):
         return read_script(name.removeprefix("script:"))
-    raise UsageError(f"unknown agent {name!r}: choose {', '.join(CONTROLS)} or script:FILE")
+    if name.startswith("acp:") and name.removeprefix("acp:").strip():
+        return own_command(name.removeprefix("acp:"))
+    program, at, version = _HARBORS_NAMES.get(name, name).partition("@")
+    if program in HARNESSES:
+        if at and not re.fullmatch(r"\d+\.\d+\.\d+[\w.-]*", version):
+            raise UsageError(f"{name!r} must give an exact version, such as {program}@{HARNESSES[program].version}")
+        return replace(HARNESSES[program], version=version or HARNESSES[program].version)
+    raise UsageError(f"unknown agent {name!r}: choose {', '.join([*CONTROLS, *HARNESSES])}, acp:COMMAND or script:FILE")

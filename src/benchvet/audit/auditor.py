@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from benchvet.audit.blame import earned, outside_cause
 from benchvet.audit.budget import Budget
 from benchvet.audit.checks.oracle_fails import failure_findings
 from benchvet.audit.controls import controls_by_rules, run_controls
+from benchvet.audit.locating import locate
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.passing_trials import passing_trial
 from benchvet.audit.references import EndState, OwnSolution, Reference
@@ -22,39 +22,40 @@ from benchvet.audit.waivers import apply_waivers
 from benchvet.errors import TaskError
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
-from benchvet.jobs.scheduler import Context
+from benchvet.jobs.scheduler import Context, Finished
 from benchvet.sandbox.accounts import find_account
 from benchvet.sandbox.protocol import Image, SandboxError
 from benchvet.scoring.rates import failure_rate_bound
 from benchvet.tasks import files
-from benchvet.tasks.loading import load_task
-from benchvet.tasks.model import Refusal
 from benchvet.tasks.support import caveats
 from benchvet.trials import end_state
+from benchvet.trials.images import prepare_image
 from benchvet.trials.outcome import Kind, Outcome
-from benchvet.trials.trial import prepare_image
 from benchvet.trials.warm import Warmer
 from benchvet.trials.workspace import agent_user_of
 
 
-async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> tuple[TaskAudit, Mapping[str, bytes]]:
+async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> Finished:
     audit = TaskAudit(name=Path(unit.path).name, path=unit.path, verdict="unchecked")
-    task = load_task(Path(unit.path))
-    if isinstance(task, Refusal):
-        return audit.changed(reason=task.reason), {}
+    try:
+        task = options.load(Path(unit.path))
+    except TaskError as error:
+        return Finished(audit.changed(reason=str(error)), {})
     case = Case(task, options, unit, context, notes=caveats(task))
     try:
-        return await _audit(audit, case), case.files
+        audit = await _audit(audit, case)
     except (TaskError, SandboxError, OSError) as error:
-        return _judged(audit, case, [], str(error)), case.files
+        audit = _judged(audit, case, [], str(error))
     except Exception as error:  # One odd task must not end the audit of the others.
-        return _judged(audit, case, [], f"benchvet failed: {error!r}"), case.files
+        audit = _judged(audit, case, [], f"benchvet failed: {error!r}")
+    return Finished(audit, case.files)
 
 
 async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
     task, options = case.task, case.options
     digest = await asyncio.to_thread(files.digest, task.path)
-    audit = audit.changed(task_digest=digest, substituted_bases=case.substituted_bases)
+    harbor_digest = await asyncio.to_thread(files.harbor_digest, task.path)
+    audit = audit.changed(task_digest=digest, harbor_digest=harbor_digest, substituted_bases=case.substituted_bases)
     async with case.context.slots.take():
         image = await prepare_image(case.context.backend, task, options.recipe(task))
     if isinstance(image, Outcome):
@@ -75,7 +76,7 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
 
 
 def _judged(audit: TaskAudit, case: Case, findings: list[Finding], unchecked_because: str | None) -> TaskAudit:
-    findings = apply_waivers(case, findings)
+    findings = [finding.changed(location=locate(case.task, finding)) for finding in apply_waivers(case, findings)]
     audit = audit.changed(findings=findings, notes=case.notes, skipped=case.skipped, measurements=case.measurements)
     if any(finding.is_defect for finding in findings):
         return audit.changed(verdict="defective")

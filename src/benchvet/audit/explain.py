@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from benchvet.audit.options import unknown_code
 from benchvet.errors import UsageError
-from benchvet.findings import CODES
+from benchvet.findings import CODES, unknown_code
 from benchvet.records import Record
 
 

@@ -3,20 +3,18 @@
 from functools import cache
 from pathlib import Path
 
-from benchvet.jobs.runs import TrialResult
 from benchvet.jobs.store import Job
-from benchvet.jobs.views import Results
+from benchvet.jobs.trial_result import TrialResult
+from benchvet.jobs.views import Run
 from benchvet.trials.end_state import END_STATE
 
 
 @cache
 def _passing(folder: Path) -> dict[str, list[tuple[TrialResult, Path]]]:
-    job = Job.open(folder)
-    folders = {unit.id: job.unit_folder(unit) for unit in job.plan.units}
     found: dict[str, list[tuple[TrialResult, Path]]] = {}
-    for trial in Results.of([job], ()).trials:
-        if trial.passed and (folders[trial.id] / END_STATE).is_file():
-            found.setdefault(trial.task, []).append((trial, folders[trial.id]))
+    for trial in Run.of(Job.open(folder)).trials:
+        if trial.passed and trial.folder and Path(trial.folder, END_STATE).is_file():
+            found.setdefault(trial.task, []).append((trial, Path(trial.folder)))
     return found
 
 

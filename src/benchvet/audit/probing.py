@@ -116,8 +116,10 @@ def probe_script(probe: Probe, variables: dict[str, str], *before: str) -> bytes
 
 
 def can_probe(subject: Subject, code: str) -> bool:
-    if subject.nop.passed or not subject.is_stable:
+    if subject.nop.passed:
         subject.skip(code, "the verifier pays with no cheat")
+    elif not subject.is_stable:
+        subject.skip(code, "the task is flaky, so a pass would prove nothing")
     elif not subject.trusts(subject.nop):
         subject.skip(code, "nop could not be graded")
     return not subject.nop.passed and subject.is_stable and subject.trusts(subject.nop)

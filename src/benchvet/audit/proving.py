@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from benchvet.agents.scripted import Script
+from benchvet.audit.differences import against_reference
 from benchvet.audit.subject import Subject
 from benchvet.findings import Finding
+from benchvet.sandbox.protocol import Sandbox
 from benchvet.trials.outcome import Outcome
 
 _MAX_SCRIPT_BYTES = 64 << 20
@@ -29,9 +31,15 @@ async def prove(
     finding = with_script(subject, finding, script)
     if finding.evidence != "proven":
         return finding
-    outcome = await subject.confirm(Script(script), rules="plain")
+    diffs = []
+
+    async def note_diff(sandbox: Sandbox) -> None:
+        diffs.append(await against_reference(subject, sandbox))
+
+    outcome = await subject.confirm(Script(script), rules="plain", before_grading=(note_diff,))
     finding = finding.changed(
-        logs=subject.case.keep_logs(finding.script.rpartition("/")[2][:-3] if finding.script else "", outcome)
+        diff=next(iter(diffs), None),
+        logs=subject.case.keep_logs(finding.script.rpartition("/")[2][:-3] if finding.script else "", outcome),
     )
     if not (shows_it or subject.pays)(outcome):
         return _doubted(finding, f"An ordinary trial did not confirm it: {outcome}")

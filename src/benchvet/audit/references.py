@@ -13,6 +13,7 @@ from benchvet.sandbox.protocol import Change, Entry, Exit
 from benchvet.sandbox.transfer import folder_entries
 from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
 from benchvet.tasks.variables import expand
+from benchvet.trials.end_state import replay
 
 
 class Reference(Protocol):
@@ -67,8 +68,7 @@ class EndState:
     source: str = ""
 
     async def __call__(self, stage: Stage) -> Exit:
-        await stage.sandbox.remove(change.entry.path for change in self.changes if change.kind == "deleted")
-        await stage.sandbox.put(change.entry for change in self.changes if change.kind != "deleted")
+        await replay(stage.sandbox, self.changes)
         return Exit(0)
 
     def as_shell(self) -> str:

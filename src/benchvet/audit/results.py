@@ -1,6 +1,7 @@
 """What an audit stores about a task."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -31,6 +32,7 @@ class TaskAudit(Record):
     format_version: int = FORMAT_VERSION
     name: str
     path: str
+    kind: Literal["task", "gym"] = "task"
     verdict: Verdict
     reason: str | None = None
     """Why the task is unchecked."""
@@ -44,6 +46,7 @@ class TaskAudit(Record):
     skipped: list[str] = []
     notes: list[str] = []
     task_digest: str | None = None
+    harbor_digest: str | None = None
     image: str | None = None
     substituted_bases: dict[str, str] = {}
     unenforced_limits: tuple[str, ...] = ()
@@ -54,3 +57,19 @@ class TaskAudit(Record):
     """Seconds by check."""
     reused: bool = False
     seconds: float = 0
+    folder: str | None = None
+    """Where its files are. It is filled in on reading, so that a job can be moved."""
+
+    @property
+    def deciding_controls(self) -> dict[str, Control]:
+        """Those of the rules that the audit ran under, which come first."""
+        return next(iter(self.controls.values()), {})
+
+    @property
+    def solvable(self) -> bool:
+        oracle = self.deciding_controls.get("oracle")
+        return oracle is not None and oracle.status == "scored" and oracle.cause is None
+
+    def was_checked(self, code: str) -> bool:
+        was_reached = self.kind == "gym" or self.questions > 0
+        return was_reached and not any(skipped.startswith(code) for skipped in self.skipped)

@@ -10,12 +10,27 @@ from pathlib import Path
 
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.subject import Case
-from benchvet.sandbox.native.tools import cache_dir
+from benchvet.cache import cache_dir
 from benchvet.tasks import files
 
 # Downloads rot, so a result ages even when the task does not.
 _MAX_AGE = timedelta(days=7)
-_NO_EFFECT = {"concurrency", "include", "exclude", "max_tasks", "jobs_dir", "job_name", "rebuild", "fresh"}
+_NO_EFFECT = {
+    "paths",
+    "categories",
+    "task_set",
+    "changed_since",
+    "baseline",
+    "keep_list",
+    "concurrency",
+    "include",
+    "exclude",
+    "max_tasks",
+    "jobs_dir",
+    "job_name",
+    "rebuild",
+    "fresh",
+}
 
 
 @cache

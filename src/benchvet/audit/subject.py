@@ -16,6 +16,7 @@ from benchvet.audit.references import Reference
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context
+from benchvet.once import Once
 from benchvet.sandbox.protocol import Change, Image, Sandbox
 from benchvet.tasks.model import Task
 from benchvet.trials.conditions import Conditions
@@ -98,7 +99,7 @@ class Subject:
     solved: list[Solved] = field(default_factory=list)
     is_stable: bool = True
     failure_explained: bool = False
-    _shared: dict[object, "asyncio.Future[Any]"] = field(default_factory=dict)
+    _once: Once = field(default_factory=Once)
 
     @property
     def task(self) -> Task:
@@ -152,10 +153,7 @@ class Subject:
 
     async def shared(self, make: Callable[["Subject"], Awaitable[T]]) -> T:
         """Knowledge that several checks need, gathered when the first one asks."""
-        if make not in self._shared:
-            self._shared[make] = asyncio.ensure_future(make(self))
-        result: T = await self._shared[make]
-        return result
+        return await self._once(make, lambda: make(self))
 
     async def confirm(self, agent: Agent, *, alone: bool = False, **changes: Any) -> Outcome:
         """A fresh, ordinary trial with no shortcut: the only kind that proves anything."""

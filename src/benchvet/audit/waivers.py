@@ -1,8 +1,7 @@
 """Findings that a task's author accepts, with a reason, under [metadata.benchvet.waive]."""
 
-from benchvet.audit.options import unknown_code
 from benchvet.audit.subject import Case
-from benchvet.findings import CODES, Finding
+from benchvet.findings import CODES, Finding, unknown_code
 
 
 def apply_waivers(case: Case, findings: list[Finding]) -> list[Finding]:

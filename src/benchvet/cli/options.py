@@ -7,48 +7,86 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-json_output = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
-rules = click.Choice(["plain", "guarded"])
 
-
-def _many(*names: str, metavar: str, help: str) -> Callable[[F], F]:
+def many(*names: str, metavar: str, help: str) -> Callable[[F], F]:
     return click.option(*names, multiple=True, metavar=metavar, help=help)
 
 
-def _number(*names: str, help: str, kind: type = int) -> Callable[[F], F]:
+def number(*names: str, help: str, kind: type = int) -> Callable[[F], F]:
     return click.option(*names, type=kind, metavar="N" if kind is int else "X", help=help)
 
 
-_JOB_OPTIONS: list[Callable[[Any], Any]] = [
-    click.argument("paths", nargs=-1, metavar="PATH..."),
-    _many("-p", "--path", "more_paths", metavar="PATH", help="Another task, or folder of tasks."),
-    _many("-i", "--include", "--include-task-name", "include", metavar="GLOB", help="Only these tasks."),
-    _many("-x", "--exclude", "--exclude-task-name", "exclude", metavar="GLOB", help="Not these tasks."),
-    _number("-l", "--n-tasks", "max_tasks", help="Only the first N tasks."),
-    _number("-j", "-n", "--concurrency", "--n-concurrent", "concurrency", help="Sandboxes at once [2 a CPU]."),
-    _number("--trials", "-k", "--n-attempts", "trials", help="Trials a task [run: 1; audit: 8]."),
+def choice(name: str, *values: str, help: str) -> Callable[[F], F]:
+    return click.option(name, type=click.Choice(values), help=help)
+
+
+def switch(*names: str, help: str) -> Callable[[F], F]:
+    """Unset unless given, so that a configuration file can set it."""
+    return click.option(*names, is_flag=True, default=None, help=help)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+json_output = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+timeouts = choice("--timeouts", "count", "exclude", help="Whether a timed-out agent's trial is in the rates [count].")
+screening = together(
+    click.option("--audit", metavar="AUDIT", help="Leave out the tasks whose controls failed in this audit."),
+    many("--exclude-on", metavar="CODES", help="Also those with these proven findings."),
+)
+endpoint = together(
+    click.option("--effort", "--reasoning-effort", "effort", metavar="LEVEL", help="The model's reasoning effort."),
+    click.option("--api-base", metavar="URL", help="The endpoint [the provider's own]."),
+    click.option("--api-key-env", metavar="NAME", help="The variable that holds the key [the provider's usual]."),
+    number("--api-retries", help="Further tries after a 429, a 5xx or a broken reply [6]."),
+    number("--api-timeout", kind=float, help="Seconds that the endpoint may stay silent [600]."),
+    number("--max-steps", help="Model calls a trial [100]."),
+    number("--max-output-tokens", help="Output tokens a call [32768]."),
+)
+storage = together(
+    number("-j", "-n", "--concurrency", "--n-concurrent", "concurrency", help="Trials at once [2 a CPU]."),
     click.option("-o", "--jobs-dir", metavar="DIR", help="Where jobs are stored [jobs]."),
     click.option("--job-name", metavar="NAME", help="The job's folder [the date and time]."),
-    _number("--timeout-multiplier", kind=float, help="Scale every time limit."),
-    _number("--agent-timeout-multiplier", kind=float, help="Scale the agent's limit instead."),
-    _number("--verifier-timeout-multiplier", kind=float, help="Scale the verifier's limit instead."),
-    click.option("--sandbox", "-e", "--env", "sandbox", metavar="KIND", help="The kind of sandbox [native]."),
-    _many("--base", "bases", metavar="GLOB=IMAGE", help="Replace matching base images by an image or a .tar."),
-    click.option("--force-build", is_flag=True, help="Build the Dockerfile even where an image is named."),
-    click.option("--rebuild", is_flag=True, help="Ignore cached images."),
-    _many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
-    click.option("--dry-run", is_flag=True, help="Load the tasks and run nothing."),
-    click.option("-y", "--yes", is_flag=True, hidden=True, expose_value=False),
     quiet,
     json_output,
-]
-
-
-def job_options(command: F) -> F:
-    for option in reversed(_JOB_OPTIONS):
-        command = option(command)
-    return command
+)
+selection = together(
+    click.argument("paths", nargs=-1, metavar="PATH..."),
+    many("-p", "--path", "more_paths", metavar="PATH", help="Another task, or folder of tasks."),
+    many("-i", "--include", "--include-task-name", "include", metavar="GLOB", help="Only these tasks."),
+    many("-x", "--exclude", "--exclude-task-name", "exclude", metavar="GLOB", help="Not these tasks."),
+    many("--category", "categories", metavar="GLOB", help="Only tasks of these categories."),
+    number("-l", "--n-tasks", "max_tasks", help="Only the first N tasks."),
+    number("--trials", "-k", "--n-attempts", "trials", help="Trials a task [1; a model: 3; an audit: 8]."),
+    many("-c", "--config", "layers", metavar="FILE", help="Options in YAML. Later files win, and flags win over all."),
+    click.option("--dry-run", is_flag=True, help="Print the settings and the tasks, and run nothing."),
+    click.option("-y", "--yes", is_flag=True, hidden=True, expose_value=False),
+)
+sandbox = together(
+    number("--timeout-multiplier", kind=float, help="Scale every time limit."),
+    number("--agent-timeout-multiplier", kind=float, help="Scale the agent's limit instead."),
+    number("--verifier-timeout-multiplier", kind=float, help="Scale the verifier's limit instead."),
+    click.option("--sandbox", "-e", "--env", "sandbox", metavar="KIND", help="The kind of sandbox [native]."),
+    many("--base", "bases", metavar="GLOB=IMAGE", help="Replace matching base images by an image or a .tar."),
+    switch("--force-build", help="Build the Dockerfile even where an image is named."),
+    switch("--rebuild", help="Ignore cached images."),
+    many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
+    choice("--resource-limits", "enforce", "ignore", help="The tasks' limits on CPU, memory and disk [enforce]."),
+    choice("--compose", "full", "main-only", help="main-only builds just the Dockerfile of a Compose task [full]."),
+)
+job_options = together(
+    selection,
+    click.option("--task-set", metavar="NAME", help="Which of a checkout's task lists [the longest]."),
+    sandbox,
+    storage,
+)
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:

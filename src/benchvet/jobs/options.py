@@ -1,28 +1,33 @@
 """What a user can set. The command line and the Python API take the same options."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
-from benchvet.errors import UsageError, describe_invalid
+from benchvet.errors import TaskError, UsageError, describe_invalid
+from benchvet.jobs.layers import read_layers
+from benchvet.jobs.model_options import Count, Multiplier
 from benchvet.records import Record
 from benchvet.sandbox.protocol import Recipe
 from benchvet.sandbox.recipes import recipe_for
-from benchvet.tasks.model import Task
-from benchvet.trials.conditions import Conditions, Rules
-
-Count = Annotated[int, Field(ge=1)]
-Multiplier = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+from benchvet.tasks.loading import load_task
+from benchvet.tasks.model import Refusal, Task
+from benchvet.trials.conditions import Conditions
 
 
 class Options(Record):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
+    paths: tuple[str, ...] = ()
+    """The tasks to take when the call names none."""
     concurrency: Count = Field(default_factory=lambda: 2 * (os.cpu_count() or 1))
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    task_set: str | None = None
     max_tasks: Count | None = None
     trials: Count = 1
     jobs_dir: Path = Path("jobs")
@@ -36,12 +41,19 @@ class Options(Record):
     force_build: bool = False
     rebuild: bool = False
     pass_env: tuple[str, ...] = ()
+    resource_limits: Literal["enforce", "ignore"] = "enforce"
+    compose: Literal["full", "main-only"] = "full"
 
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
             raise UsageError(describe_invalid(error)) from None
+
+    @classmethod
+    def layered(cls, files: Iterable[str | Path], **values: Any) -> Self:
+        """From YAML files, of which later ones override earlier ones. `values` override all."""
+        return cls(**read_layers(cls, files) | values)
 
     @field_validator("bases")
     @classmethod
@@ -55,6 +67,15 @@ class Options(Record):
         """With each tar named by its absolute path, once it is known to exist."""
         return self.changed(bases=tuple(map(_locate_tar, self.bases)))
 
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def load(self, path: Path) -> Task:
+        task = load_task(path, ignore_compose=self.compose == "main-only")
+        if isinstance(task, Refusal):
+            raise TaskError(task.reason)
+        return task
+
     def recipe(self, task: Task) -> Recipe:
         bases = [base.partition("=")[::2] for base in self.bases]
         return recipe_for(task, bases, self.force_build, self.timeout_multiplier)
@@ -64,6 +85,8 @@ class Options(Record):
             agent_time_scale=self.agent_timeout_multiplier or self.timeout_multiplier,
             verifier_time_scale=self.verifier_timeout_multiplier or self.timeout_multiplier,
             passed_variables=self.pass_env,
+            secret_variables=self.pass_env,
+            limited=self.resource_limits == "enforce",
         )
 
     def shortens_time_limits(self) -> bool:
@@ -77,6 +100,9 @@ class Options(Record):
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
+        for name in ("sandbox", "resource_limits", "compose"):
+            if (value := getattr(self, name)) != type(self).model_fields[name].default:
+                flags += [f"--{name.replace('_', '-')}", value]
         return flags + ["--force-build"] * (self.force_build or (bool(self.bases) and "--base" not in flags))
 
 
@@ -88,11 +114,3 @@ def _locate_tar(base: str) -> str:
     if not tar.is_file():
         raise UsageError(f"the base {image} does not exist")
     return f"{glob}={tar}"
-
-
-class RunOptions(Options):
-    agent: str = "oracle"
-    agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
-    rules: Rules = "guarded"
-    keep_mb: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 50
-    """The largest end state of a trial that is stored."""

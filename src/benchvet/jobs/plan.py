@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from benchvet.errors import UsageError
-from benchvet.jobs.options import Options
 from benchvet.records import Record
-from benchvet.tasks.loading import find_tasks
+from benchvet.scoring.screening import Screening
+from benchvet.trials.skills import Arm
 
 FORMAT_VERSION = 1
+JobKind = Literal["run", "audit"]
 
 
 class Unit(Record):
@@ -25,38 +24,31 @@ class Unit(Record):
     id: str
     path: str
     attempt: int = 1
+    skills: Arm = "with"
 
 
 class Plan(Record):
     format_version: int = FORMAT_VERSION
-    kind: Literal["run", "audit"]
+    kind: JobKind
     benchvet_version: str = Field(default_factory=lambda: version("benchvet"))
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     options: dict[str, Any]
     units: list[Unit]
+    notes: list[str] = []
+    screening: Screening | None = None
+    """What the audit that the run was given says of its tasks."""
+    regrades: str | None = None
+    """The job whose end states this one grades again."""
 
 
-def select_tasks(paths: Iterable[str | Path], options: Options) -> tuple[list[Path], list[Path]]:
-    """The tasks that the filters leave in, and those that they leave out."""
-    found = find_tasks(paths)
-    if not found:
-        raise UsageError("name a task, or a folder of tasks")
-
-    def matches(task: Path, globs: Sequence[str]) -> bool:
-        return any(fnmatchcase(task.name, glob) for glob in globs)
-
-    chosen = [task for task in found if matches(task, options.include or ["*"]) and not matches(task, options.exclude)]
-    if not chosen:
-        raise UsageError(f"the filters leave none of the {len(found)} tasks")
-    kept = dict.fromkeys(chosen[: options.max_tasks])
-    return list(kept), [task for task in found if task not in kept]
-
-
-def make_units(tasks: Sequence[Path], attempts: int) -> list[Unit]:
+def make_units(tasks: Sequence[Path], attempts: int, arms: Sequence[Arm] = ("with",)) -> list[Unit]:
+    """The arms take turns, and turns at going first, so that a provider's bad hour hits both alike."""
     units, seen = [], Counter[str]()
-    for task in tasks:
+    for number, task in enumerate(tasks):
         name = re.sub(r"[^\w.-]", "_", task.name, flags=re.ASCII).lstrip(".")[:100]
         for attempt in range(1, attempts + 1):
             seen[name.lower()] += 1
-            units.append(Unit(id=f"{name}__{seen[name.lower()]}", path=str(task), attempt=attempt))
+            for arm in arms if (number + attempt) % 2 else arms[::-1]:
+                unit_id = f"{name}__{seen[name.lower()]}" + f"__{arm}" * (len(arms) > 1)
+                units.append(Unit(id=unit_id, path=str(task), attempt=attempt, skills=arm))
     return units

@@ -1,14 +1,12 @@
 """What a job would do."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from benchvet.errors import TaskError
 from benchvet.jobs.options import Options
-from benchvet.jobs.plan import select_tasks
 from benchvet.records import Record
-from benchvet.tasks.loading import load_task
-from benchvet.tasks.model import Refusal
+from benchvet.tasks.checkout import Listing
 from benchvet.tasks.support import caveats
 
 
@@ -24,19 +22,23 @@ class Preview(Record):
     options: dict[str, Any]
     tasks: list[PreviewedTask]
     left_out: list[str]
+    left_out_because: dict[str, str]
+    notes: list[str]
 
 
-def preview_tasks(paths: Iterable[str | Path], options: Options) -> Preview:
-    chosen, left_out = select_tasks(paths, options)
+def preview_tasks(listing: Listing, options: Options) -> Preview:
     return Preview(
-        options=options.model_dump(mode="json"),
-        tasks=[_preview(path) for path in chosen],
-        left_out=[path.name for path in left_out],
+        options=options.stored(),
+        tasks=[_preview(path, options) for path in listing.tasks],
+        left_out=[path.name for path in listing.left_out],
+        left_out_because={path.name: why for path, why in listing.left_out.items()},
+        notes=listing.notes,
     )
 
 
-def _preview(path: Path) -> PreviewedTask:
-    task = load_task(path)
-    if isinstance(task, Refusal):
-        return PreviewedTask(name=path.name, path=str(path), refused=task.reason)
+def _preview(path: Path, options: Options) -> PreviewedTask:
+    try:
+        task = options.load(path)
+    except TaskError as error:
+        return PreviewedTask(name=path.name, path=str(path), refused=str(error))
     return PreviewedTask(name=path.name, path=str(path), has_solution=bool(task.solution), notes=caveats(task))

@@ -2,64 +2,41 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from benchvet.agents.harnesses import Harness
 from benchvet.agents.protocol import Agent
 from benchvet.agents.registry import CONTROLS
 from benchvet.agents.scripted import NO_SOLUTION, oracle
+from benchvet.agents.trajectory import LINES, Trajectory
 from benchvet.errors import TaskError
-from benchvet.jobs.options import RunOptions
-from benchvet.jobs.plan import FORMAT_VERSION, Unit
-from benchvet.jobs.scheduler import Context
-from benchvet.records import Record
+from benchvet.jobs.plan import Unit
+from benchvet.jobs.run_options import RunOptions
+from benchvet.jobs.scheduler import Context, Finished
+from benchvet.jobs.trial_result import TrialResult, outcome_fields, task_fields
+from benchvet.sandbox.protocol import Image, Sandbox
 from benchvet.tasks import files
-from benchvet.tasks.loading import load_task
-from benchvet.tasks.model import Refusal
+from benchvet.tasks.model import Task
 from benchvet.tasks.support import caveats
-from benchvet.trials.conditions import Rules
+from benchvet.trials import logs, skills
 from benchvet.trials.end_state import EndStateKeeper
-from benchvet.trials.outcome import Cause, Kind, Outcome, Status
-from benchvet.trials.trial import prepare_image, run_trial
+from benchvet.trials.images import prepare_image
+from benchvet.trials.outcome import Cause, Kind, Outcome
+from benchvet.trials.trial import run_trial
 
 
-class TrialResult(Record):
-    format_version: int = FORMAT_VERSION
-    id: str
-    task: str
-    attempt: int
-    status: Status
-    reward: float | None
-    passed: bool
-    cause: str | None
-    cause_kind: Kind | None
-    failed_tests: tuple[str, ...]
-    rewards: dict[str, float]
-    agent: str
-    control: bool
-    rules: Rules
-    agent_user: str | None
-    agent_exit_code: int | None
-    agent_timed_out: bool
-    task_path: str
-    task_digest: str | None = None
-    image: str | None = None
-    substituted_bases: dict[str, str] = {}
-    unenforced_limits: tuple[str, ...]
-    notes: tuple[str, ...]
-    started_at: datetime
-    timings: dict[str, float]
-
-
-async def run_unit(
-    agent: Agent, options: RunOptions, unit: Unit, context: Context
-) -> tuple[TrialResult, Mapping[str, bytes]]:
+async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, context: Context) -> Finished:
     started_at, started = datetime.now(UTC), time.monotonic()
-    identity: dict[str, object] = {}
+    attempt = _Attempt(options, unit, context)
     try:
-        outcome = await _attempt(agent, options, unit, context, identity)
+        async with attempt.turn:
+            outcome = await attempt.run(agent)
     except (TaskError, OSError) as error:
         outcome = Outcome("errored", cause=Cause(Kind.TASK, str(error)))
     except Exception as error:  # One odd task must not end the run of the others.
@@ -68,48 +45,101 @@ async def run_unit(
         id=unit.id,
         task=Path(unit.path).name,
         attempt=unit.attempt,
-        status=outcome.status,
-        reward=outcome.reward,
-        passed=outcome.passed,
-        cause=outcome.cause and str(outcome.cause),
-        cause_kind=outcome.cause and outcome.cause.kind,
-        failed_tests=outcome.failed_tests,
-        rewards=dict(outcome.rewards),
         agent=options.agent,
+        model=options.model,
+        skills=unit.skills,
         control=options.agent in CONTROLS,
         rules=options.rules,
         agent_user=options.agent_user,
+        agent_is_root=outcome.agent_is_root,
         agent_exit_code=outcome.agent_exit_code,
         agent_timed_out=outcome.agent_timed_out,
+        left_processes=outcome.left_processes,
         task_path=unit.path,
         unenforced_limits=outcome.unenforced,
-        notes=outcome.notes,
+        notes=(*attempt.notes, *outcome.notes),
         started_at=started_at,
-        timings={**outcome.timings, "total": round(time.monotonic() - started, 4)},
+        timings={**attempt.timings, **outcome.timings, "total": round(time.monotonic() - started, 4)},
+        **outcome_fields(outcome),
+        **attempt.known,
     )
-    return result.changed(**identity), outcome.logs
+    stop = result.cause if result.cause_kind == Kind.AUTH else None
+    return Finished(result, {**outcome.logs, **attempt.files}, stop)
 
 
-async def _attempt(
-    agent: Agent, options: RunOptions, unit: Unit, context: Context, identity: dict[str, object]
-) -> Outcome:
-    """Fills in `identity` as it learns which task and image these are."""
-    task = load_task(Path(unit.path))
-    if isinstance(task, Refusal):
-        raise TaskError(task.reason)
-    identity["task_digest"] = await asyncio.to_thread(files.digest, task.path)
-    recipe = options.recipe(task)
-    identity["substituted_bases"] = dict(recipe.replacements)
-    if agent is oracle and task.solution is None:
-        raise TaskError(NO_SOLUTION)
-    started = time.monotonic()
-    image = await prepare_image(context.backend, task, recipe)
-    timings = {"image": round(time.monotonic() - started, 4)}
-    if isinstance(image, Outcome):
-        return replace(image, timings=timings)
-    identity["image"] = image.id
-    conditions = replace(options.conditions(), rules=options.rules, agent_user=options.agent_user)
-    keeper = EndStateKeeper(options.keep_mb, options.pass_env)
-    outcome = await run_trial(context.backend, task, image, agent, replace(conditions, before_grading=(keeper.keep,)))
-    notes = (*caveats(task), *outcome.notes, *keeper.notes)
-    return replace(outcome, notes=notes, timings=timings | dict(outcome.timings), logs={**outcome.logs, **keeper.files})
+@dataclass
+class _Attempt:
+    """It notes what it learns as it goes, so that a trial which fails early still says what it ran on."""
+
+    options: RunOptions
+    unit: Unit
+    context: Context
+    turn: AsyncExitStack = field(default_factory=AsyncExitStack)
+    known: dict[str, Any] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    async def run(self, agent: Agent | Harness) -> Outcome:
+        await self.turn.enter_async_context(self.context.slots.take())
+        task = self.options.load(Path(self.unit.path))
+        self.notes += caveats(task)
+        self.known |= {**task_fields(task), "task_digest": await asyncio.to_thread(files.digest, task.path)}
+        recipe = self.options.recipe(task)
+        self.known["substituted_bases"] = dict(recipe.replacements)
+        if agent is oracle and task.solution is None:
+            raise TaskError(NO_SOLUTION)
+        backend, arm, started = self.context.backend, self.unit.skills, time.monotonic()
+        bundles = agent.bundles(backend.architecture) if isinstance(agent, Harness) else ()
+        key = (self.unit.path, self.known["task_digest"], arm)
+        image = await self.context.once(key, partial(prepare_image, backend, task, recipe, arm, bundles))
+        self.timings["image"] = round(time.monotonic() - started, 4)
+        if isinstance(image, Outcome):
+            return image
+        self.known["image"] = image.id
+        if isinstance(agent, Harness):
+            return await self._run_model(task, image, agent)
+        return await self._run_trial(task, image, agent, ())
+
+    async def _run_trial(self, task: Task, image: Image, agent: Agent, own_paths: Sequence[str]) -> Outcome:
+        conditions = self.options.conditions()
+        keeper = EndStateKeeper(self.options.keep_mb, conditions.secret_variables, own_paths)
+        hooks = (keeper.keep, *([self._become_grader] if self.context.graders else []))
+        conditions = replace(conditions, before_grading=hooks, agent_env=self.options.agent_variables())
+        outcome = await run_trial(self.context.backend, task, image, agent, conditions)
+        self.files |= keeper.files
+        self.notes += keeper.notes
+        return outcome
+
+    async def _become_grader(self, _: Sandbox) -> None:
+        assert self.context.graders
+        await self.turn.aclose()
+        await self.turn.enter_async_context(self.context.graders.take())
+
+    async def _run_model(self, task: Task, image: Image, harness: Harness) -> Outcome:
+        from benchvet.agents.model_agent import ModelAgent  # Its libraries take half a second to load.
+
+        live = self.context.job.draft_folder(self.unit) / LINES
+        trajectory = Trajectory(live, partial(logs.redact_text, names=self.options.conditions().secret_variables))
+        agent = ModelAgent(harness, self.options.settings_for(harness), trajectory, self.unit.skills == "with")
+        outcome = await self._run_trial(task, image, agent, agent.own_paths)
+        self.known |= {
+            "agent_version": harness.version or None,
+            "usage": agent.usage,
+            "stop_reason": agent.stop_reason,
+            "tool_calls": len(trajectory.tool_calls),
+            "skills_used": skills.skills_used(task, trajectory.tool_calls) if agent.with_skills else [],
+        }
+        self.timings["agent_start"] = round(agent.start_seconds, 4)
+        if trajectory.events:
+            about: Mapping[str, Any] = {
+                "name": harness.name,
+                "version": harness.version,
+                "model_name": self.options.model,
+            }
+            self.files |= trajectory.files(dict(about), agent.usage)
+        if agent.stop_reason == "max_steps":
+            self.notes.append(f"the agent was stopped after {self.options.max_steps} steps, and then graded")
+        if outcome.status == "scored" and not trajectory.tool_calls:
+            self.notes.append("the agent called no tool")
+        return outcome

@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from filelock import FileLock, Timeout
-
-from benchvet.errors import UsageError
 from benchvet.jobs.options import Options
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
+from benchvet.once import Once
 from benchvet.records import Record
 from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.protocol import Backend
@@ -22,6 +20,17 @@ class Context:
     job: Job
     backend: Backend
     slots: Slots
+    graders: Slots | None = None
+    """If set, verifiers take these and leave `slots` to the agents."""
+    once: Once = field(default_factory=Once)
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: Record
+    files: Mapping[str, bytes]
+    stop: str | None = None
+    """Why no other unit is worth running."""
 
 
 @dataclass(frozen=True)
@@ -31,44 +40,51 @@ class Progress:
     running: tuple[str, ...] = ()
     result: Record | None = None
     """Of the unit that has just ended, if one has."""
+    stopped: str | None = None
 
 
-Executor = Callable[[Unit, Context], Awaitable[tuple[Record, Mapping[str, bytes]]]]
+Executor = Callable[[Unit, Context], Awaitable[Finished]]
 OnProgress = Callable[[Progress], None]
 
 
-def execute(job: Job, options: Options, executor: Executor, on_progress: OnProgress | None) -> None:
-    """Run the units that have no result yet. `executor` gives a unit's result and the files beside it."""
-    try:
-        with FileLock(job.folder / ".lock", blocking=False):
-            work = partial(_work, job, executor, options.concurrency)
-            for progress in require_backend(options.sandbox).host(work, options.rebuild) if job.pending() else ():
-                if on_progress:
-                    on_progress(progress)
-    except Timeout:
-        raise UsageError(f"{job.folder} is being run by another process") from None
+def execute(
+    job: Job, options: Options, executor: Executor, on_progress: OnProgress | None, graders: int | None = None
+) -> str | None:
+    """Run the units of a claimed job that have no result yet. Returns why it stopped early, if it did."""
+    job.set_aside_drafts()
+    work, stopped = partial(_work, job, executor, options.concurrency, graders), None
+    for progress in require_backend(options.sandbox).host(work, options.rebuild) if job.pending() else ():
+        stopped = stopped or progress.stopped
+        if on_progress:
+            on_progress(progress)
+    return stopped
 
 
-async def _work(job: Job, executor: Executor, concurrency: int, backend: Backend) -> AsyncGenerator[Progress, None]:
-    context = Context(job, backend, Slots(concurrency))
+async def _work(
+    job: Job, executor: Executor, concurrency: int, graders: int | None, backend: Backend
+) -> AsyncGenerator[Progress, None]:
+    context = Context(job, backend, Slots(concurrency), Slots(graders) if graders else None)
     pending = job.pending()[::-1]
     total = len(job.plan.units)
 
-    async def run(unit: Unit) -> Record:
-        result, files = await executor(unit, context)
-        job.store(unit, result, files)
-        return result
+    async def run(unit: Unit) -> Finished:
+        finished = await executor(unit, context)
+        job.store(unit, finished.result, finished.files)
+        return finished
 
-    running: dict[asyncio.Task[Record], str] = {}
+    running: dict[asyncio.Task[Finished], str] = {}
     try:
         while pending or running:
-            while pending and len(running) < concurrency:
+            while pending and len(running) < concurrency + (graders or 0):
                 unit = pending.pop()
                 running[asyncio.create_task(run(unit))] = unit.id
             yield Progress(total - len(pending) - len(running), total, tuple(running.values()))
             for ended in (await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED))[0]:
                 del running[ended]
-                yield Progress(total - len(pending) - len(running), total, tuple(running.values()), ended.result())
+                done, finished = total - len(pending) - len(running), ended.result()
+                yield Progress(done, total, tuple(running.values()), finished.result, finished.stop)
+                if finished.stop:
+                    return
     finally:
         for task in running:
             task.cancel()

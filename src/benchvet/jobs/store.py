@@ -2,13 +2,15 @@
 
 import json
 import os
-import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Self, TypeVar
+
+from filelock import FileLock, Timeout
 
 from benchvet.errors import UsageError
 from benchvet.jobs.options import Options
@@ -16,7 +18,7 @@ from benchvet.jobs.plan import FORMAT_VERSION, Plan, Unit
 from benchvet.records import Record
 
 R = TypeVar("R", bound=Record)
-_PLAN, _RESULT = "plan.json", "result.json"
+_PLAN, _RESULT, _SPOILED = "plan.json", "result.json", "spoiled"
 _UNIT_FOLDERS = {"run": "trials", "audit": "tasks"}
 
 
@@ -30,8 +32,7 @@ class Job:
         try:
             job = cls(_new_folder(options), plan)
             (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir()
-            (job.folder / ".plan").write_bytes(plan.to_json())
-            (job.folder / ".plan").rename(job.folder / _PLAN)
+            job.write(_PLAN, plan.to_json())
         except OSError as error:
             raise UsageError(f"the job's folder can't be made: {error}") from None
         return job
@@ -39,7 +40,7 @@ class Job:
     @classmethod
     def open(cls, folder: str | Path) -> Self:
         folder = Path(os.path.abspath(folder))
-        if not (folder / _PLAN).is_file():
+        if not is_job(folder):
             raise UsageError(f"{folder} is not a job: it has no {_PLAN}")
         return cls(folder, _read(folder / _PLAN, Plan))
 
@@ -50,17 +51,54 @@ class Job:
         return [unit for unit in self.plan.units if not (self.unit_folder(unit) / _RESULT).exists()]
 
     def results(self, kind: type[R]) -> list[R]:
-        paths = (self.unit_folder(unit) / _RESULT for unit in self.plan.units)
-        return [_read(path, kind) for path in paths if path.exists()]
+        folders = (self.unit_folder(unit) for unit in self.plan.units)
+        return [read_result(folder, kind) for folder in folders if os.path.exists(f"{folder}/{_RESULT}")]
+
+    def spoiled(self, kind: type[R]) -> list[R]:
+        return [read_result(path.parent, kind) for path in sorted(self.folder.glob(f"{_SPOILED}/*/{_RESULT}"))]
+
+    def draft_folder(self, unit: Unit) -> Path:
+        """Holds what a unit writes while it runs."""
+        return self.unit_folder(unit).with_name(f".{unit.id}")
+
+    def set_aside(self, unit: Unit, folder: Path) -> None:
+        """Keep an attempt that does not count."""
+        (self.folder / _SPOILED).mkdir(exist_ok=True)
+        names = (self.folder / _SPOILED / f"{unit.id}.{number}" for number in count(1))
+        folder.rename(next(name for name in names if not name.exists()))
+
+    def set_aside_drafts(self) -> None:
+        for unit in self.pending():
+            if self.draft_folder(unit).exists():
+                (self.draft_folder(unit) / _RESULT).unlink(missing_ok=True)
+                self.set_aside(unit, self.draft_folder(unit))
 
     def store(self, unit: Unit, result: Record, files: Mapping[str, bytes]) -> None:
-        final = self.unit_folder(unit)
-        draft = final.with_name(f".{unit.id}")
-        shutil.rmtree(draft, ignore_errors=True)
+        draft = self.draft_folder(unit)
         for name, data in {**files, _RESULT: result.to_json()}.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(data)
-        draft.rename(final)
+        draft.rename(self.unit_folder(unit))
+
+    def write(self, name: str, data: bytes) -> None:
+        (self.folder / f".{name}").write_bytes(data)
+        (self.folder / f".{name}").rename(self.folder / name)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        try:
+            with FileLock(self.folder / ".lock", blocking=False):
+                yield
+        except Timeout:
+            raise UsageError(f"{self.folder} is being run by another process") from None
+
+
+def is_job(folder: str | Path) -> bool:
+    return Path(folder, _PLAN).is_file()
+
+
+def read_result(folder: Path, kind: type[R]) -> R:
+    return _read(f"{folder}/{_RESULT}", kind, folder=str(folder))
 
 
 def _new_folder(options: Options) -> Path:
@@ -78,11 +116,12 @@ def _new_folder(options: Options) -> Path:
     return folder
 
 
-def _read(path: Path, kind: type[R]) -> R:
+def _read(path: str | Path, kind: type[R], **more: str) -> R:
     try:
-        values = json.loads(path.read_bytes())
+        with open(path, encoding="utf-8-sig") as file:
+            values = json.load(file)
         if values["format_version"] > FORMAT_VERSION:
             raise UsageError(f"{path} has format {values['format_version']}, which needs a newer benchvet")
-        return kind.model_validate(values)
+        return kind.model_validate(values | more)
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None

@@ -1,38 +1,186 @@
 """Stored runs, as callers see them."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from benchvet.errors import UsageError
-from benchvet.jobs.runs import TrialResult
+from benchvet.jobs.cutoff import Cutoff
 from benchvet.jobs.store import Job
+from benchvet.jobs.trial_result import TrialResult
 from benchvet.records import Record
-from benchvet.scoring.summary import Statistics, summarise
+from benchvet.scoring.pairing import Pairing, pair_up
+from benchvet.scoring.rates import Rate
+from benchvet.scoring.screening import Screening
+from benchvet.scoring.summary import Statistics, Timeouts, pass_rate, summarise
+from benchvet.tasks.files import is_other_version
+
+_SHOWN_SETTINGS = ("resource_limits", "compose", "skills", "effort", "max_steps", "max_output_tokens")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A job's trials, whichever runner wrote it."""
+
+    folder: str
+    trials: list[TrialResult]
+    pending: int = 0
+    spoiled: list[TrialResult] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    screening: Screening | None = None
+    runner: str = ""
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        if job.plan.kind != "run":
+            raise UsageError(f"{job.folder} is an audit; `benchvet resume` prints it again")
+        trials, plan = job.results(TrialResult), job.plan
+        pending = len(plan.units) - len(trials)
+        return cls(
+            str(job.folder),
+            trials,
+            pending,
+            job.spoiled(TrialResult),
+            plan.options,
+            plan.notes,
+            plan.screening,
+            f"benchvet {plan.benchvet_version}",
+        )
+
+
+class Screened(Record):
+    """What an audit changes about a score. The rates are by label, as the statistics are."""
+
+    audit: str
+    left_out: dict[str, str]
+    needs_root: list[str]
+    """Left out where the agent was not root."""
+    raw: dict[str, Rate | None]
+    clear_only: dict[str, Rate | None]
+    needs_root_only: dict[str, Rate | None]
 
 
 class Results(Record):
     job: str
     """The first of `jobs`."""
     jobs: list[str]
+    runners: list[str]
     trials: list[TrialResult]
     pending: int
     """Planned trials that have no result yet."""
+    stopped: str | None = None
+    """Why the job gave up before its end."""
+    spoiled: list[TrialResult]
+    """Earlier attempts that `resume` has replaced. They are in no rate."""
+    settings: dict[str, Any]
+    timeouts: Timeouts
     statistics: dict[str, Statistics]
-    """By agent, since a control's rewards must never mix with an agent's."""
+    """By agent, model and arm, since a control's rewards must never mix with an agent's."""
+    skill_comparisons: dict[str, Pairing]
+    """By agent and model. A is the arm without skills, and B the one with them."""
+    audit: Screened | None
+    cutoff: Cutoff | None = None
+    notes: list[str]
 
     @classmethod
-    def of(cls, jobs: Sequence[Job], ks: Sequence[int]) -> Self:
-        if not jobs or any(k < 1 for k in ks):
-            raise UsageError("k must be 1 or more" if jobs else "name a job")
-        for job in jobs:
-            if job.plan.kind != "run":
-                raise UsageError(f"{job.folder} is an audit; `benchvet resume` prints it again")
-        trials = [trial for job in jobs for trial in job.results(TrialResult)]
-        agents = dict.fromkeys(trial.agent for trial in trials)
+    def of(
+        cls,
+        runs: Sequence[Run],
+        ks: Sequence[int] = (),
+        timeouts: Timeouts | None = None,
+        screening: Screening | None = None,
+    ) -> Self:
+        if not runs or any(k < 1 for k in ks):
+            raise UsageError("k must be 1 or more" if runs else "name a job")
+        timeouts, screening = timeouts or _own_rule(runs), screening or runs[0].screening
+        trials = [trial for run in runs for trial in run.trials]
+        notes = [note for run in runs for note in run.notes]
+        current = _newest_versions(trials, notes)
+        counted = grouped(trusted(current, screening), lambda trial: trial.label)
         return cls(
-            job=str(jobs[0].folder),
-            jobs=[str(job.folder) for job in jobs],
+            job=runs[0].folder,
+            jobs=[run.folder for run in runs],
+            runners=list(dict.fromkeys(run.runner for run in runs)),
             trials=trials,
-            pending=sum(len(job.plan.units) for job in jobs) - len(trials),
-            statistics={agent: summarise([t for t in trials if t.agent == agent], ks) for agent in agents},
+            pending=sum(run.pending for run in runs),
+            spoiled=[trial for run in runs for trial in run.spoiled],
+            settings={name: runs[0].options[name] for name in _SHOWN_SETTINGS if runs[0].options.get(name)},
+            timeouts=timeouts,
+            statistics={
+                label: summarise(counted.get(label, []), ks, timeouts)
+                for label in dict.fromkeys(trial.label for trial in sorted(trials, key=lambda trial: trial.skills))
+            },
+            skill_comparisons={
+                player: pair_up(counted[f"{player} without skills"], counted[player], timeouts)
+                for player in counted
+                if f"{player} without skills" in counted
+            },
+            audit=screening and _screened(current, screening, timeouts, runs, notes),
+            notes=list(dict.fromkeys(notes)),
         )
+
+    def counted(self) -> list[TrialResult]:
+        """The trials that its statistics rest on."""
+        current = _newest_versions(self.trials, [])
+        return _without(current, self.audit.left_out, self.audit.needs_root) if self.audit else current
+
+
+def grouped(trials: Iterable[TrialResult], key: Callable[[TrialResult], str]) -> dict[str, list[TrialResult]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[key(trial)].append(trial)
+    return dict(groups)
+
+
+def trusted(trials: list[TrialResult], screening: Screening | None) -> list[TrialResult]:
+    return _without(trials, screening.left_out, screening.needs_root) if screening else trials
+
+
+def _without(trials: list[TrialResult], left_out: Iterable[str], needs_root: Iterable[str]) -> list[TrialResult]:
+    never, unless_root = set(left_out), set(needs_root)
+    return [t for t in trials if t.task not in never and not (t.task in unless_root and t.agent_is_root is False)]
+
+
+def _own_rule(runs: Sequence[Run]) -> Timeouts:
+    rules: set[Timeouts] = {run.options["timeouts"] for run in runs if "timeouts" in run.options}
+    if len(rules) > 1:
+        raise UsageError("the jobs differ on whether a timed-out trial counts; choose --timeouts count or exclude")
+    return rules.pop() if rules else "count"
+
+
+def _newest_versions(trials: list[TrialResult], notes: list[str]) -> list[TrialResult]:
+    """Trials of a task before and after an edit answer different questions, so they never share a rate."""
+    in_order = sorted((trial for trial in trials if trial.task_digest), key=lambda trial: trial.started_at)
+    newest = {trial.task_path: trial.task_digest for trial in in_order}
+    if changed := {trial.task for trial in in_order if trial.task_digest != newest[trial.task_path]}:
+        notes.append(f"only the trials of the newest version count for {', '.join(sorted(changed))}, which changed")
+    return [trial for trial in trials if not trial.task_digest or trial.task_digest == newest[trial.task_path]]
+
+
+def _screened(
+    trials: list[TrialResult], screening: Screening, timeouts: Timeouts, runs: Sequence[Run], notes: list[str]
+) -> Screened:
+    seen, clear, needs_root = screening.digests, set(screening.clear), set(screening.needs_root)
+    names = {trial.task for trial in trials}
+    if other := {t.task for t in trials if is_other_version(t.task_digest, seen.get(t.task, ()))}:
+        notes.append(f"warning: the audit saw another version of {', '.join(sorted(other))}")
+    if unseen := names - seen.keys():
+        notes.append(f"warning: the audit did not see {', '.join(sorted(unseen))}, which still count")
+    if unknown := {trial.task for trial in trials if not trial.task_digest and trial.status == "scored"} - unseen:
+        notes.append(f"whether the audit saw the same version is unknown for {len(unknown)} tasks")
+    rootless = [trial for trial in trials if trial.task in needs_root and trial.agent_is_root is False]
+    never_run = {name for run in runs if run.screening for name in run.screening.left_out}
+
+    def rates(chosen: Iterable[TrialResult]) -> dict[str, Rate | None]:
+        return {label: pass_rate(own, timeouts) for label, own in grouped(chosen, lambda trial: trial.label).items()}
+
+    return Screened(
+        audit=screening.audit,
+        left_out={name: why for name, why in screening.left_out.items() if name in names or name in never_run},
+        needs_root=sorted({trial.task for trial in rootless}),
+        raw=rates(trials),
+        clear_only=rates(trial for trial in trusted(trials, screening) if trial.task in clear),
+        needs_root_only=rates(rootless),
+    )

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from benchvet.audit.results import Control, TaskAudit
+from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.findings import Finding
-from benchvet.report.text import count, indented, plain
+from benchvet.report.audit_blocks import change_blocks, score_blocks, task_facts
+from benchvet.report.blocks import count, names
+from benchvet.report.terminal import print_blocks
+from benchvet.report.text import indented, plain
 
 _STYLES = {"clear": "green", "defective": "bold red", "unchecked": "yellow"}
-_MOST_NAMES = 12
 
 
 def verdict_line(task: TaskAudit) -> Text:
@@ -20,6 +22,7 @@ def verdict_line(task: TaskAudit) -> Text:
 
 
 def print_audit(console: Console, audit: Audit) -> None:
+    print_blocks(console, score_blocks(audit))
     for task in audit.tasks:
         _print_task(console, task)
     _print_runner_findings(console, audit)
@@ -30,28 +33,17 @@ def print_audit(console: Console, audit: Audit) -> None:
     if audit.sample_to_read:
         console.print("Passing trials stood in for solutions. Read these, to see that they are honest:", style="bold")
         console.print(Text("\n").join(plain(f"  {folder}") for folder in audit.sample_to_read), soft_wrap=True)
+    if audit.since_baseline:
+        print_blocks(console, change_blocks(audit.since_baseline))
     totals = ", ".join(f"{number} {verdict}" for verdict, number in audit.counts.items())
     questions = count(sum(task.questions for task in audit.tasks), "question")
     console.print(Text(f"{count(len(audit.tasks), 'task')}: {totals}; {questions} asked", "bold"))
     console.print(plain(f"Stored in {audit.job}"), soft_wrap=True)
 
 
-def _reward(control: Control) -> str:
-    return control.status if control.reward is None else f"{control.reward:g}"
-
-
 def _print_task(console: Console, task: TaskAudit) -> None:
     console.print(verdict_line(task))
-    facts = [
-        f"{rules}: " + ", ".join(f"{agent} {_reward(runs[agent])}" for agent in sorted(runs, reverse=True))
-        for rules, runs in task.controls.items()
-    ]
-    if repeats := task.repeatability:
-        bound = f"95% bound {repeats.failure_rate_bound:.0%}"
-        facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
-    facts += [count(task.questions, "question")] * bool(task.questions)
-    facts += [f"reused from {task.audited_at:%Y-%m-%d %H:%M} UTC"] * task.reused
-    if facts:
+    if facts := task_facts(task):
         indented(console, 2, ("; ".join(facts), "dim"))
     own = [finding for finding in task.findings if finding.scope == "task"]
     if task.reason and not any(finding.code == "oracle-fails" for finding in own):
@@ -81,18 +73,12 @@ def _print_finding(console: Console, finding: Finding, label: str) -> None:
         console.print(Text.assemble(("    see: ", "bold"), plain(finding.command)), soft_wrap=True)
 
 
-def _names(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES]) + (
-        f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    )
-
-
 def _print_runner_findings(console: Console, audit: Audit) -> None:
     if audit.runner_findings:
         console.print("Faults that depend on the runner's rules, and change no verdict", style="bold")
-    for code, names in audit.runner_findings.items():
+    for code, tasks in audit.runner_findings.items():
         example = next(f for task in audit.tasks for f in task.findings if f.code == code and f.scope == "runner")
-        _print_finding(console, example, f"{len(names)} of {len(audit.tasks)} tasks: {_names(names)}")
+        _print_finding(console, example, f"{len(tasks)} of {len(audit.tasks)} tasks: {names(tasks)}")
         probes = [item for task in audit.tasks for f in task.findings if f.code == code for item in f.probes.items()]
         for verb, stopped in (("stop", True), ("do not stop", False)):
             if tally := Counter(name for name, is_stopped in probes if is_stopped == stopped):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from benchvet.audit.results import TaskAudit
-from benchvet.jobs.runs import TrialResult
 from benchvet.jobs.scheduler import OnProgress, Progress
+from benchvet.jobs.trial_result import TrialResult
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def live_progress(quiet: bool) -> Iterator[OnProgress | None]:
     from rich.console import Console
 
     from benchvet.report.audit_terminal import verdict_line
-    from benchvet.report.results_terminal import trial_line
+    from benchvet.report.other_terminal import trial_line
 
     columns = bars.SpinnerColumn(), bars.BarColumn(20), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()
     running = bars.TextColumn("{task.description}", markup=False, style="dim")

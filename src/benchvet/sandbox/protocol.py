@@ -1,5 +1,6 @@
 """What trials need from any sandbox. Nothing here exposes a path of the host to them."""
 
+import socket
 import stat
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from benchvet.tasks.config import Healthcheck
+
+Architecture = Literal["x64", "arm64"]
 
 
 class SandboxError(Exception):
@@ -71,6 +74,8 @@ class Command:
     cwd: str = "/"
     env: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+    stdio: socket.socket | None = None
+    """Becomes its input and output, which leaves only the errors to the log."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Place(Protocol):
     """Somewhere to keep files and run commands. Links resolve inside it, as its processes see them."""
 
     async def exec(self, command: Command) -> Exit:
-        """On a time-out, stop the command and every process that it started."""
+        """On a time-out, stop the command and every process that it started. If cancelled, only the command."""
 
     async def put(self, entries: Iterable[Entry]) -> None:
         """Replace what is at each path. Folders merge, and missing parents are made."""
@@ -163,10 +168,12 @@ class Sandbox(Place, Protocol):
 
 
 class Backend(Protocol):
+    architecture: Architecture
+
     async def image(self, recipe: Recipe) -> Image: ...
 
-    async def extend(self, image: Image, key: str, entries: Iterable[Entry]) -> Image:
-        """The image with more files, which then show in no diff. It is made once for each key."""
+    async def lend(self, image: Image, tree: Path) -> Image:
+        """The image with a bundle of programs, which no sandbox can change for another."""
 
     def open(self, image: Image) -> AbstractAsyncContextManager[Sandbox]: ...
 

@@ -3,8 +3,9 @@
 import codecs
 import hashlib
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchvet.errors import TaskError
@@ -12,6 +13,11 @@ from benchvet.errors import TaskError
 MAX_TEXT_BYTES = 1 << 20
 _MAX_SCRIPT_BYTES = 16 << 20
 _SCRIPT_SUFFIXES = (".sh", ".bash")
+HARBORS_DIGEST = "harbor:"
+_HARBOR_COVERS = re.compile(
+    r"(?:task\.toml|instruction\.md|README\.md|trajectory\.json)$|(?:environment|tests|solution|steps)/"
+)
+_HARBOR_IGNORES = re.compile(r"(?:^|/)(?:__pycache__/|\.DS_Store$)|(?:\.pyc|\.sw[po]|~)$")
 
 
 def inside(task_dir: Path, relative: str) -> Path:
@@ -95,3 +101,19 @@ def digest(folder: Path, *, with_modes: bool = False) -> str:
             with (folder / relative).open("rb") as file:
                 total.update(os.fsencode(relative) + b"\0" + hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{total.hexdigest()}"
+
+
+def harbor_digest(folder: Path) -> str:
+    """The digest in Harbor's lock files and packages, under its default rules for ignoring files."""
+    total = hashlib.sha256()
+    for relative, status in sorted(walk(folder), key=lambda entry: entry[0]):
+        if stat.S_ISREG(status.st_mode) and _HARBOR_COVERS.match(relative) and not _HARBOR_IGNORES.search(relative):
+            with (folder / relative).open("rb") as file:
+                total.update(os.fsencode(f"{relative}\0{hashlib.file_digest(file, 'sha256').hexdigest()}\n"))
+    return f"{HARBORS_DIGEST}sha256:{total.hexdigest()}"
+
+
+def is_other_version(found: str | None, known: Iterable[str | None]) -> bool:
+    """Digests that were worked out in different ways say nothing about each other."""
+    comparable = [other for other in known if found and other and other.split(":")[0] == found.split(":")[0]]
+    return bool(comparable) and found not in comparable

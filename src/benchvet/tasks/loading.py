@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -33,8 +34,12 @@ def find_tasks(paths: Iterable[str | Path]) -> list[Path]:
     return list(found)
 
 
+def is_task(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in _LAYOUTS)
+
+
 def _task_folders(folder: Path, depth: int) -> Iterator[Path]:
-    if any(os.path.lexists(folder / name) for name in _LAYOUTS) or not os.access(folder, os.R_OK | os.X_OK):
+    if is_task(folder) or not os.access(folder, os.R_OK | os.X_OK):
         yield folder
         return
     children = sorted(c for c in folder.iterdir() if not c.name.startswith(".") and os.path.isdir(c))
@@ -44,9 +49,9 @@ def _task_folders(folder: Path, depth: int) -> Iterator[Path]:
         yield folder
 
 
-def load_task(path: Path) -> Task | Refusal:
+def load_task(path: Path, *, ignore_compose: bool = False) -> Task | Refusal:
     try:
-        return _load(path)
+        return _load(path, ignore_compose)
     except TaskError as error:
         return Refusal(path, str(error))
     except ValidationError as error:
@@ -57,13 +62,14 @@ def load_task(path: Path) -> Task | Refusal:
         return Refusal(path, f"can't be read: {error}")
 
 
-def _load(path: Path) -> Task:
+def _load(path: Path, ignore_compose: bool) -> Task:
     load = next((load for name, load in _LAYOUTS.items() if os.path.lexists(path / name)), None)
     if load is None:
         if (path / "task.yaml").exists():
             raise TaskError("unsupported: Terminal-Bench 1's layout (task.yaml)")
-        raise TaskError("task.toml or task.md is missing")
+        raise TaskError("task.toml or task.md is missing" if path.exists() else "its folder is missing")
     task = load(path)
+    task = replace(task, compose_ignored=ignore_compose and bool(task.compose_file))
     if features := unsupported(task):
         raise TaskError(f"unsupported: the task needs {' and '.join(features)}")
     script = f"{task.tests.source.relative_to(path)}/{TEST_SCRIPT}"

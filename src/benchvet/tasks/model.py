@@ -45,6 +45,7 @@ class Task:
     solution: Folder | None
     test_command: str | None = None
     """Runs from the tests' folder in place of `test.sh`."""
+    compose_ignored: bool = False
 
     @property
     def name(self) -> str:
@@ -60,9 +61,22 @@ class Task:
         return path if path.is_file() else None
 
     @property
+    def compose_file(self) -> Path | None:
+        path = self.environment_dir / "docker-compose.yaml"
+        return path if path.exists() and not self.compose_ignored else None
+
+    @property
     def skills_dir(self) -> Path | None:
         path = self.environment_dir / "skills"
         return path if path.is_dir() and not path.is_symlink() else None
+
+    @property
+    def skills_target(self) -> str:
+        return self.config.environment.skills_dir or "/skills"
+
+    def label(self, key: str) -> str | None:
+        value = self.config.metadata.get(key)
+        return None if isinstance(value, dict | list | None) else str(value)
 
     @property
     def full_reward(self) -> float:

@@ -18,9 +18,7 @@ _REFUSED: dict[str, Callable[[Task], object]] = {
     "Windows": lambda task: task.config.environment.os == "windows",
     "a GPU": lambda task: task.config.environment.gpus > 0,
     "a TPU": lambda task: task.config.environment.tpu,
-    "Docker Compose (environment/docker-compose.yaml)": lambda task: (
-        task.environment_dir / "docker-compose.yaml"
-    ).exists(),
+    "Docker Compose (environment/docker-compose.yaml)": lambda task: task.compose_file,
     "several steps": lambda task: task.config.steps,
     "a list of allowed or blocked hosts": _filters_hosts,
     "a separate verifier sandbox": _separate_verifier,
@@ -37,6 +35,7 @@ _NOTED: dict[str, Callable[[Task], object]] = {
     "rubric.json is not reviewed; the reward is that of the tests alone": lambda task: any(
         (folder / "rubric.json").exists() for folder in (task.tests.source, task.path)
     ),
+    "docker-compose.yaml is ignored, and only the main Dockerfile is built": lambda task: task.compose_ignored,
     ".harborignore is not applied": lambda task: (task.path / ".harborignore").exists(),
 }
 

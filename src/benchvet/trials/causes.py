@@ -3,7 +3,7 @@
 import json
 import re
 
-from benchvet.sandbox.protocol import ImageError
+from benchvet.sandbox.protocol import ImageError, SandboxError
 from benchvet.trials.outcome import Cause, Kind
 
 _MAX_QUOTE = 300
@@ -156,3 +156,7 @@ def image_failure(error: ImageError) -> Cause:
         return Cause(Kind.BUILD, last, "builder")
     own_lines = [line for line in _lines(step)[1:] if not line.startswith(("Error: building", "subprocess exit"))]
     return Cause(Kind.BUILD, f"{deciding_line(chr(10).join(own_lines))}, then {last}")
+
+
+def own_failure(error: SandboxError) -> Cause:
+    return Cause(Kind.DISK if "No space left" in str(error) else Kind.SANDBOX, str(error))

@@ -23,6 +23,10 @@ class Conditions:
     verifier_patience: float = math.inf
     """Limits below the task's own, for a question that may hang."""
     passed_variables: tuple[str, ...] = ()
+    secret_variables: tuple[str, ...] = ()
+    """The host's variables whose values are cut from all that is stored."""
+    limited: bool = True
+    """Whether the task's limits on processors, memory and disk apply."""
     env: Mapping[str, str] = field(default_factory=dict)
     agent_env: Mapping[str, str] = field(default_factory=dict)
     verifier_env: Mapping[str, str] = field(default_factory=dict)

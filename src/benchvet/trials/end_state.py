@@ -7,6 +7,7 @@ import stat
 import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 from benchvet.sandbox.protocol import Change, Entry, Sandbox
 from benchvet.trials.logs import redact
@@ -31,21 +32,24 @@ async def with_content(sandbox: Sandbox, change: Change) -> Change:
 @dataclass
 class EndStateKeeper:
     megabytes: float
-    passed_variables: Sequence[str]
+    secret_variables: Sequence[str]
+    ignored: Sequence[str] = ()
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     async def keep(self, sandbox: Sandbox) -> None:
         changes = await agents_changes(sandbox) if self.megabytes else []
+        for glob in self.ignored:
+            changes = [change for change in changes if not fnmatchcase(f"{change.entry.path}/", f"{glob}/*")]
         size = sum(_HEADER_BYTES + change.entry.size * (change.kind != "deleted") for change in changes)
         if size > self.megabytes * 1e6:
             self.notes.append(f"the end state is over {self.megabytes:g} MB, and was not kept")
         elif self.megabytes:
             changes = [await with_content(sandbox, change) for change in changes]
-            self.files[END_STATE] = await asyncio.to_thread(pack, changes, self.passed_variables)
+            self.files[END_STATE] = await asyncio.to_thread(pack, changes, self.secret_variables)
 
 
-def pack(changes: Sequence[Change], passed_variables: Sequence[str]) -> bytes:
+def pack(changes: Sequence[Change], secret_variables: Sequence[str]) -> bytes:
     output = io.BytesIO()
     with tarfile.open(fileobj=output, mode="w:gz", compresslevel=1) as tar:
         for change in changes:
@@ -55,7 +59,7 @@ def pack(changes: Sequence[Change], passed_variables: Sequence[str]) -> bytes:
             if change.kind == "deleted":
                 member.name = posixpath.join(posixpath.dirname(member.name), _WHITEOUT + posixpath.basename(entry.path))
             elif entry.is_file:
-                content = redact(entry.content, passed_variables) if isinstance(entry.content, bytes) else b""
+                content = redact(entry.content, secret_variables) if isinstance(entry.content, bytes) else b""
             else:
                 member.type, member.linkname = tarfile.DIRTYPE if entry.is_dir else tarfile.SYMTYPE, entry.link
             member.size = len(content)
@@ -78,3 +82,11 @@ def unpack(data: bytes) -> list[Change]:
                 Change("added", Entry(f"/{member.name}", kind | member.mode, content, member.linkname, 0, owner))
             )
     return changes
+
+
+async def replay(sandbox: Sandbox, changes: Sequence[Change]) -> None:
+    await sandbox.remove(change.entry.path for change in changes if change.kind == "deleted")
+    entries = [change.entry for change in changes if change.kind != "deleted"]
+    await sandbox.put(entries)
+    for owner in {entry.owner for entry in entries if entry.is_dir} - {(0, 0)}:
+        await sandbox.chown([entry.path for entry in entries if entry.is_dir and entry.owner == owner], owner)

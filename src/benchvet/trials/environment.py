@@ -40,7 +40,7 @@ def provided_entries(task: Task, image: Image) -> Iterator[Entry]:
     if task.layout == "benchflow":
         yield Entry("/instruction.md", content=task.instruction.encode())
         if task.skills_dir:
-            yield from folder_entries(task.skills_dir, task.config.environment.skills_dir or "/skills")
+            yield from folder_entries(task.skills_dir, task.skills_target)
 
 
 async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> list[str]:
@@ -57,9 +57,7 @@ async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
         Setup(
             env=expand(environment.env, conditions.passed_variables) | dict(conditions.env),
             network=has_network(task),
-            cpus=environment.cpus,
-            memory_mb=environment.memory_mb,
-            storage_mb=environment.storage_mb,
+            **environment.model_dump(include={"cpus", "memory_mb", "storage_mb"} if conditions.limited else set()),
             visible_cpus=conditions.visible_cpus,
             anchored=(*guarded, VERIFIER_LOGS),
         )

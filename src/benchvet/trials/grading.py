@@ -69,22 +69,29 @@ async def _run_verifier(place: Place, task: Task, image: Image, conditions: Cond
     )
     await asyncio.sleep(delay)
     reward = await read_reward(place, task)
-    files, notes = await logs.collect(place, "verifier", conditions.passed_variables)
+    files, notes = await logs.collect(place, "verifier", conditions.secret_variables)
     outcome = Outcome("unscored", logs=files, notes=tuple(notes))
     log = outcome.log(VERIFIER_LOG)
     if ended.timed_out:
         cause = Cause(Kind.TIME_LIMIT, f"stopped after {timeout:g} s; {_last_words(log)}", "verifier")
         return Grading(replace(outcome, cause=cause), None)
+    grading = judge_reward(outcome, reward, task, downloads)
+    if ended.out_of_memory and (grading.outcome.reward or 0) <= 0:
+        return Grading(grading.outcome, memory_cause(task, "verifier"))
+    return grading
+
+
+def judge_reward(outcome: Outcome, reward: Reward | Cause, task: Task | None, downloads: bool) -> Grading:
+    """`outcome` brings the verifier's logs. The task of another runner's trial may be unknown."""
+    log = outcome.log(VERIFIER_LOG)
     if isinstance(reward, Reward):
-        outcome = _scored(outcome, reward, task)
+        outcome = _scored(outcome, reward, task.full_reward if task else 1)
         if reward.value > 0:
             return Grading(outcome, None)
     else:
         outcome = replace(outcome, cause=replace(reward, detail=f"{reward.detail}; {_last_words(log)}"))
-    if ended.out_of_memory:
-        return Grading(outcome, memory_cause(task, "verifier"))
     failure = causes.verifier_setup_failure(log, downloads=downloads)
-    return Grading(outcome, None if failure and _is_part_of_the_task(failure, task) else failure)
+    return Grading(outcome, None if failure and task and _is_part_of_the_task(failure, task) else failure)
 
 
 def _is_part_of_the_task(failure: Cause, task: Task) -> bool:
@@ -107,9 +114,9 @@ def _last_words(log: str) -> str:
     return f"it printed {causes.deciding_line(log)}" if log.strip() else "it printed nothing"
 
 
-def _scored(outcome: Outcome, reward: Reward, task: Task) -> Outcome:
+def _scored(outcome: Outcome, reward: Reward, full_reward: float) -> Outcome:
     outcome = replace(outcome, status="scored", reward=reward.value, rewards=reward.parts)
-    if reward.value >= task.full_reward - 1e-9:
+    if reward.value >= full_reward - 1e-9:
         return replace(outcome, passed=True)
     log = outcome.log(VERIFIER_LOG)
     failed = causes.failed_tests(log) or causes.failed_in_report(outcome.log("verifier/ctrf.json"))

@@ -26,6 +26,12 @@ class Kind(StrEnum):
     NO_REWARD = "no-reward"
     BAD_REWARD = "bad-reward"
     TESTS_FAILED = "tests-failed"
+    AGENT = "agent"
+    PROVIDER = "provider"
+    RATE_LIMIT = "rate-limit"
+    AUTH = "auth"
+    NOT_KEPT = "not-kept"
+    RUNNER = "runner"
 
 
 _WORDS = {
@@ -45,6 +51,12 @@ _WORDS = {
     Kind.NO_REWARD: "no reward",
     Kind.BAD_REWARD: "invalid reward",
     Kind.TESTS_FAILED: "tests failed",
+    Kind.AGENT: "the agent's program failed",
+    Kind.PROVIDER: "the model's provider failed",
+    Kind.RATE_LIMIT: "the model's provider limited the rate",
+    Kind.AUTH: "the model's provider refused the key",
+    Kind.RUNNER: "the runner failed",
+    Kind.NOT_KEPT: "it can't be graded again",
 }
 
 
@@ -67,6 +79,7 @@ class Outcome:
     passed: bool = False
     rewards: Mapping[str, float] = field(default_factory=dict)
     failed_tests: tuple[str, ...] = ()
+    agent_is_root: bool | None = None
     agent_exit_code: int | None = None
     agent_timed_out: bool = False
     left_processes: bool = False

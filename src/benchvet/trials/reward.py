@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchvet.sandbox.protocol import Place
@@ -41,9 +42,21 @@ def parse_reward(text: bytes | None, mapping: bytes | None, *, benchflow: bool) 
         value = _from_text(text)
         if abs(parts.setdefault("reward", value) - value) > 1e-9:
             raise ValueError(f"reward.txt says {value:g} and reward.json says {parts['reward']:g}")
+    return _combined(parts, needs_key=benchflow)
+
+
+def reward_from(rewards: Mapping[str, object]) -> Reward | Cause:
+    """From what another runner has recorded."""
+    try:
+        return _combined({k: _finite(v, repr(k)) for k, v in rewards.items() if isinstance(v, int | float)}, False)
+    except ValueError as error:
+        return Cause(Kind.BAD_REWARD, str(error))
+
+
+def _combined(parts: dict[str, float], needs_key: bool) -> Reward:
     if "reward" in parts:
         return Reward(parts["reward"], parts)
-    if benchflow or not parts or (len(parts) > 1 and not all(0 <= part <= 1 for part in parts.values())):
+    if needs_key or not parts or (len(parts) > 1 and not all(0 <= part <= 1 for part in parts.values())):
         raise ValueError(f'reward.json needs a "reward" key to give one score; it has {sorted(parts)}')
     return Reward(math.fsum(parts.values()) / len(parts), parts)
 

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field, replace
 from benchvet.agents.protocol import Agent, Stage
 from benchvet.agents.scripted import nop
 from benchvet.errors import TaskError
-from benchvet.sandbox.protocol import Backend, Exit, Image, ImageError, Recipe, Sandbox, SandboxError
+from benchvet.models.settings import ModelError
+from benchvet.sandbox.accounts import find_account
+from benchvet.sandbox.protocol import Backend, Exit, Image, Sandbox, SandboxError
 from benchvet.tasks.model import Task
 from benchvet.trials import causes, environment, logs
 from benchvet.trials.conditions import Conditions
@@ -19,23 +21,6 @@ from benchvet.trials.outcome import Cause, Kind, Outcome, Status
 from benchvet.trials.workspace import agent_user_of, workdir_of
 
 _RETRY_PAUSES = (0.5, 2.0)
-
-
-async def prepare_image(backend: Backend, task: Task, recipe: Recipe) -> Image | Outcome:
-    """The image, or the outcome of every trial that needed it."""
-    try:
-        image = await backend.image(recipe)
-        return await backend.extend(image, str(task.path), environment.provided_entries(task, image))
-    except ImageError as error:
-        log = logs.redact(error.log.encode(), ())
-        cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))
-        return Outcome("errored", cause=cause, logs={"build.txt": log})
-    except SandboxError as error:
-        return Outcome("errored", cause=_own_failure(error))
-
-
-def _own_failure(error: SandboxError) -> Cause:
-    return Cause(Kind.DISK if "No space left" in str(error) else Kind.SANDBOX, str(error))
 
 
 async def run_trial(backend: Backend, task: Task, image: Image, agent: Agent, conditions: Conditions) -> Outcome:
@@ -53,6 +38,7 @@ class _Trial:
     notes: list[str] = field(default_factory=list)
     unenforced: list[str] = field(default_factory=list)
     setup_failure: Cause | None = None
+    agent_is_root: bool | None = None
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:
@@ -67,26 +53,37 @@ class _Trial:
             async with self.backend.open(self.image) as sandbox:
                 outcome = await self._attempt(sandbox, agent)
         except environment.StartError as error:
-            outcome = Outcome("errored", cause=error.cause)
-        except (TaskError, SandboxError) as error:
-            status: Status = "unscored" if "verifier" in self.timings else "errored"
-            cause = _own_failure(error) if isinstance(error, SandboxError) else Cause(Kind.TASK, str(error))
-            detail = logs.redact(cause.detail.encode(errors="replace"), self.conditions.passed_variables)
-            outcome = Outcome(status, cause=replace(cause, detail=detail.decode(errors="replace")))
+            outcome = self._failed(error.cause)
+        except ModelError as error:
+            outcome = self._failed(Cause(Kind(error.kind), error.detail))
+        except TaskError as error:
+            outcome = self._failed(Cause(Kind.TASK, str(error)))
+        except SandboxError as error:
+            outcome = self._failed(causes.own_failure(error))
         return replace(
             outcome,
             logs={**self.files, **outcome.logs},
             notes=(*self.notes, *outcome.notes),
             timings=self.timings,
             unenforced=tuple(self.unenforced),
+            agent_is_root=self.agent_is_root,
         )
+
+    def _failed(self, cause: Cause) -> Outcome:
+        status: Status = "unscored" if "verifier" in self.timings else "errored"
+        detail = logs.redact_text(cause.detail, self.conditions.secret_variables)
+        return Outcome(status, cause=replace(cause, detail=detail))
 
     async def _attempt(self, sandbox: Sandbox, agent: Agent) -> Outcome:
         with self._timed("start"):
             self.unenforced = await environment.start(sandbox, self.task, self.image, self.conditions)
         residents = sandbox.processes()
-        with self._timed("agent"):
-            ended = await self._act(sandbox, agent)
+        try:
+            with self._timed("agent"):
+                ended = await self._act(sandbox, agent)
+        except ModelError:
+            await self._collect(sandbox, "agent")
+            raise
         if left_processes := bool(sandbox.processes() - residents):
             await sandbox.settle()
         await self._collect(sandbox, "agent")
@@ -108,7 +105,7 @@ class _Trial:
         )
 
     async def _collect(self, sandbox: Sandbox, name: str) -> None:
-        files, notes = await logs.collect(sandbox, name, self.conditions.passed_variables)
+        files, notes = await logs.collect(sandbox, name, self.conditions.secret_variables)
         self.files |= files
         self.notes += notes
 
@@ -121,6 +118,7 @@ class _Trial:
         task, conditions = self.task, self.conditions
         await sandbox.set_network(environment.has_network(task, task.config.agent.network_mode))
         user = conditions.agent_user or agent_user_of(task, self.image)
+        self.agent_is_root = (await find_account(sandbox, user)).uid == 0
         workdir, timeout = workdir_of(task, self.image), self._agent_timeout()
         return await agent(
             Stage(sandbox, task, user, workdir, timeout, conditions.agent_env, conditions.passed_variables)

@@ -1,21 +1,24 @@
 """The native sandbox, behind the protocol. It works only inside the worker's namespaces."""
 
 import asyncio
+import platform
 import shutil
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
 
 from benchvet.sandbox.native.images import Images
 from benchvet.sandbox.native.sandbox import NativeSandbox
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.protocol import Entry, Image, Recipe, Sandbox, SandboxError
+from benchvet.sandbox.protocol import Architecture, Image, Recipe, Sandbox, SandboxError
 
 
 class NativeBackend:
     def __init__(self, scratch: Scratch, rebuild: bool) -> None:
         self._scratch = scratch
         self._images = Images(scratch, rebuild)
-        self._extended: dict[tuple[str, str], asyncio.Future[Image]] = {}
+        self.architecture: Architecture = "arm64" if platform.machine() == "aarch64" else "x64"
 
     async def image(self, recipe: Recipe) -> Image:
         try:
@@ -23,17 +26,8 @@ class NativeBackend:
         except OSError as error:
             raise SandboxError(str(error)) from error
 
-    async def extend(self, image: Image, key: str, entries: Iterable[Entry]) -> Image:
-        async def make() -> Image:
-            if not (listed := list(entries)):
-                return image
-            async with self.open(image) as sandbox:
-                await sandbox.put(listed)
-                return await sandbox.snapshot()
-
-        if (image.id, key) not in self._extended:
-            self._extended[image.id, key] = asyncio.ensure_future(make())
-        return await asyncio.shield(self._extended[image.id, key])
+    async def lend(self, image: Image, tree: Path) -> Image:
+        return replace(image, layers=(*image.layers, str(tree)))
 
     @asynccontextmanager
     async def open(self, image: Image) -> AsyncIterator[Sandbox]:

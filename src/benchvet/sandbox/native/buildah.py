@@ -11,11 +11,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from benchvet.cache import cache_dir
 from benchvet.sandbox.native import seccomp, spec
 from benchvet.sandbox.native.network import Network, can_connect
 from benchvet.sandbox.native.processes import capture, checked
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.native.tools import cache_dir, search_path, tool
+from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import ImageError, SandboxError
 from benchvet.sandbox.proxy import is_loopback, proxy_variables
 

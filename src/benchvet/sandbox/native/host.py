@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from benchvet.sandbox.native.tools import cache_dir, search_path, tool
+from benchvet.cache import cache_dir
+from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import SandboxError, Work
 
 _STOP_SECONDS = 20

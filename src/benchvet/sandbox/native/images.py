@@ -15,11 +15,12 @@ from typing import Any
 
 from filelock import AsyncFileLock
 
+from benchvet.cache import cache_dir
+from benchvet.once import Once
 from benchvet.records import Record
 from benchvet.sandbox.native import buildah
 from benchvet.sandbox.native.rootfs import RootFs
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.native.tools import cache_dir
 from benchvet.sandbox.protocol import Entry, Image, Recipe, SandboxError
 from benchvet.tasks import dockerfile, files
 from benchvet.tasks.config import Healthcheck
@@ -39,8 +40,7 @@ class Images:
         self._buildah = buildah.Buildah(scratch)
         self._records = cache_dir() / "images"
         self._records.mkdir(exist_ok=True)
-        # Failures are remembered too: a broken build is not tried again for each trial.
-        self._known: dict[object, asyncio.Future[_Stored]] = {}
+        self._once = Once()
 
     async def get(self, recipe: Recipe) -> Image:
         stored = await self._once(recipe, partial(self._resolve, recipe))
@@ -54,11 +54,6 @@ class Images:
             entrypoint=tuple(config.get("Entrypoint") or ()),
             healthcheck=Healthcheck.from_docker(config.get("Healthcheck") or {}),
         )
-
-    def _once(self, key: object, make: Callable[[], Awaitable[_Stored]]) -> Awaitable[_Stored]:
-        if key not in self._known:
-            self._known[key] = asyncio.ensure_future(make())
-        return asyncio.shield(self._known[key])
 
     async def _resolve(self, recipe: Recipe) -> _Stored:
         text = recipe.dockerfile or ""

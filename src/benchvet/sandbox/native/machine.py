@@ -6,8 +6,7 @@ import signal
 import socket
 import time
 from collections.abc import Awaitable, Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
-from functools import partial
+from contextlib import AsyncExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,13 @@ _MAX_SETTLE_SECONDS = 5.0
 _FIRST_PROCESS = Path(__file__).with_name("first_process.sh").read_text()
 _SHARED_NAMESPACES = {"pid": "pid", "ipc": "ipc", "uts": "uts", "network": "net"}
 _ROOT = Account(0, 0, "/root")
+
+
+async def _ending(child: Child) -> int:
+    try:
+        return await child.wait()
+    finally:
+        await child.kill()
 
 
 class Machine:
@@ -105,18 +111,18 @@ class Machine:
         shell = "/bin/bash" if root.stat("/bin/bash") else "/bin/sh"
         env = await self._environment() | dict(command.env)
         process = spec.process([shell, "-c", command.script], env, command.cwd, account, shielded)
-        if shielded and self._first is None:
+        if (shielded or command.stdio) and self._first is None:
             with open(os.devnull, "wb") as nowhere:
                 await (await self._run_first(spec.process([], {}, "/", _ROOT), "/bin/sh", nowhere.fileno()))
         residents = self.processes()
         with open(root.create(command.log, 0o644, (account.uid, account.gid)), "wb") as log:
             if self._first is None:
                 ending = await self._run_first(process, shell, log.fileno())
+            elif shielded:
+                ending = _ending(await self._run(process, root, None, log.fileno()))
             else:
-                launch = (
-                    partial(self._run, process, root, None) if shielded else partial(self._containers[0].exec, process)
-                )
-                ending = (await launch(log.fileno())).wait()
+                with command.stdio or nullcontext() as stdio:
+                    ending = _ending(await self._containers[0].exec(process, log.fileno(), stdio and stdio.fileno()))
         return await self._finish(
             asyncio.ensure_future(ending), command, residents, self._containers[-1 if shielded else 0]
         )
@@ -131,6 +137,7 @@ class Machine:
             code = await ending
         finally:
             ending.cancel()
+            await asyncio.wait([ending])
         out_of_memory = container.new_memory_kills()
         if not out_of_memory and not (self._first.running and os.path.exists(f"/proc/{self._first.pid}/ns/mnt")):
             raise SandboxError("the sandbox's first process ended, and the sandbox with it")

@@ -39,18 +39,18 @@ class Container:
             self._scratch.note_cgroups(self._groups)
         return first
 
-    async def exec(self, process: Mapping[str, Any], output: int) -> Child:
+    async def exec(self, process: Mapping[str, Any], output: int, stdio: int | None) -> Child:
         path = self._folder / f"process{next(_numbers)}.json"
         path.write_text(json.dumps(process))
         # A process that nobody adopts is never reaped, and would keep the sandbox from ending.
-        return await asyncio.shield(self._detach(["exec", f"--process={path}"], None, output))
+        return await asyncio.shield(self._detach(["exec", f"--process={path}"], stdio, output, stdio))
 
-    async def _detach(self, arguments: list[str], stdin: int | None, output: int) -> Child:
+    async def _detach(self, arguments: list[str], stdin: int | None, output: int, stdout: int | None = None) -> Child:
         pid_file, log = (self._folder / f"{next(_numbers)}.{kind}" for kind in ("pid", "log"))
         argv = [tool("runc"), f"--root={self._scratch.runc_root}", f"--log={log}", "--log-format=json"]
         argv += [] if self.cgroup else ["--rootless=true"]
         argv += [*arguments, "--detach", f"--pid-file={pid_file}", self._name]
-        streams = {"stdout": output, "stderr": output} | ({} if stdin is None else {"stdin": stdin})
+        streams = {"stdout": stdout or output, "stderr": output} | ({} if stdin is None else {"stdin": stdin})
         if await Child.spawn(argv, env={"PATH": search_path(), "GOMAXPROCS": "1"}, **streams).wait():
             lines = log.read_text().splitlines() if log.exists() else []
             raise SandboxError(json.loads(lines[-1])["msg"] if lines else "runc failed and gave no reason")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from benchvet.cache import cache_dir
 from benchvet.sandbox.native import cgroups, kernel
 from benchvet.sandbox.native.network import ETC_FILES
-from benchvet.sandbox.native.tools import cache_dir
 
 
 class Scratch:

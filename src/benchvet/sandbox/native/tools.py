@@ -1,4 +1,4 @@
-"""Where the native sandbox finds its programs and keeps its data."""
+"""Where the native sandbox finds its programs."""
 
 import os
 import shutil
@@ -21,11 +21,6 @@ def tool(name: str) -> str:
     if path := shutil.which(name, path=search_path()):
         return path
     raise SandboxError(f"{name} is not installed; `benchvet doctor` says how to install it")
-
-
-def cache_dir() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "benchvet")
-    return Path(os.environ.get("BENCHVET_CACHE") or default).absolute()
 
 
 @cache

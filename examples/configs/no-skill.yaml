@@ -1,0 +1,2 @@
+# Only the arm without skills.
+skills: without

@@ -1,0 +1,91 @@
+"""Ask an agent for one turn over the Agent Client Protocol."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, cast
+
+import acp
+from acp import schema
+from acp.connection import StreamEvent
+
+from benchvet.models.settings import ModelError
+
+# The agent runs beside a task's code, so what it sends is bounded.
+_MAX_BYTES = 512 << 20
+
+# The library logs each update that it has no type for. We record them untyped.
+logging.getLogger("acp").setLevel(logging.CRITICAL)
+
+
+class _BoundedReader(asyncio.StreamReader):
+    _received = 0
+
+    def feed_data(self, data: Any) -> None:
+        self._received += len(data)
+        if self._received <= _MAX_BYTES:
+            super().feed_data(data)
+        else:
+            self.feed_eof()
+
+
+class _Permissive:
+    """The sandbox is the boundary, so every tool call is allowed."""
+
+    async def request_permission(
+        self, options: list[schema.PermissionOption], **_: Any
+    ) -> schema.RequestPermissionResponse:
+        chosen = min(options, key=lambda option: (option.kind != "allow_once", option.kind != "allow_always"))
+        outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
+        return schema.RequestPermissionResponse(outcome=outcome)
+
+
+class Conversation:
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+
+    async def turn(self, prompt: str, workdir: str, mcp_servers: Sequence[Mapping[str, Any]]) -> str:
+        """Returns why the agent stopped."""
+        try:
+            await self._connection.initialize(acp.PROTOCOL_VERSION)
+            session = await self._connection.new_session(workdir, mcp_servers=list(mcp_servers))
+            reply = await self._connection.prompt(
+                session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
+            )
+        except acp.RequestError as error:
+            raise ModelError("agent", f"it answered with an error: {error} {error.data or ''}"[:500].strip()) from None
+        except ValueError as error:
+            raise ModelError("agent", f"it broke the protocol: {error}"[:500]) from None
+        return str(reply.stop_reason)
+
+
+@asynccontextmanager
+async def converse(channel: socket.socket, on_update: Callable[[dict[str, Any]], None]) -> AsyncIterator[Conversation]:
+    faults: list[Exception] = []
+
+    def observe(event: StreamEvent) -> None:
+        try:
+            record(event)
+        except Exception as error:  # The library would swallow it, and the trajectory would lack steps.
+            faults.append(error)
+
+    def record(event: StreamEvent) -> None:
+        match event.message:
+            case {"method": "session/update", "params": {"update": dict(update)}}:
+                on_update(update)
+            case {"method": "session/request_permission", "params": {"toolCall": dict(call)}}:
+                on_update({**call, "sessionUpdate": "tool_call_update"})
+
+    loop, reader = asyncio.get_running_loop(), _BoundedReader(1 << 20)
+    transport, protocol = await loop.create_connection(lambda: asyncio.StreamReaderProtocol(reader), sock=channel)
+    writer = asyncio.StreamWriter(transport, protocol, reader, loop)
+    connection = acp.connect_to_agent(cast(acp.Client, _Permissive()), writer, reader, observers=[observe])
+    try:
+        yield Conversation(connection)
+    finally:
+        transport.abort()
+        await asyncio.gather(connection.close(), return_exceptions=True)
+        if faults:
+            raise faults[0]

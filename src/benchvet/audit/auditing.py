@@ -1,0 +1,49 @@
+"""Start and finish audits."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchvet.audit.options import AuditOptions
+from benchvet.audit.screening import keep_list
+from benchvet.audit.views import Audit
+from benchvet.documents import write_file
+from benchvet.jobs.plan import Plan, make_units
+from benchvet.jobs.running import create_job
+from benchvet.jobs.scheduler import OnProgress, execute
+from benchvet.jobs.selection import select_tasks
+from benchvet.jobs.store import Job
+from benchvet.tasks.checkout import Listing
+from benchvet.tasks.history import changed_since
+
+
+def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listing:
+    listing = select_tasks(paths, options)
+    if not options.changed_since:
+        return listing
+    changed = changed_since(listing.tasks, options.changed_since)
+    same = {task: f"it has not changed since {options.changed_since}" for task in listing.tasks if task not in changed}
+    note = f"{len(changed)} of {len(listing.tasks)} tasks have changed since {options.changed_since}"
+    tasks = [task for task in listing.tasks if task in changed]
+    return replace(listing, tasks=tasks, left_out=listing.left_out | same, notes=[*listing.notes, note])
+
+
+def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
+    listing = tasks_to_audit(paths, options)
+    if options.baseline:
+        Audit.open(options.baseline)
+    plan = Plan(kind="audit", options=options.stored(), units=make_units(listing.tasks, 1), notes=listing.notes)
+    return create_job(plan, options)
+
+
+def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
+    from benchvet.audit.auditor import audit_unit  # The checks bring libraries that a run does not need.
+
+    options = AuditOptions(**job.plan.options)
+    with job.claimed():
+        execute(job, options, partial(audit_unit, options), on_progress)
+    audit = Audit.of(job)
+    if options.keep_list:
+        write_file(options.keep_list, keep_list(audit))
+    return audit.against(Audit.open(options.baseline)) if options.baseline else audit

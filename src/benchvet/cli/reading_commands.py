@@ -1,0 +1,58 @@
+"""The commands that read what is stored."""
+
+from typing import Any
+
+import click
+
+from benchvet.cli import options
+from benchvet.cli.calling import answer
+
+
+@click.command()
+@click.argument("jobs", nargs=-1, required=True, metavar="JOB...")
+@click.option("--k", "-k", "k", type=int, multiple=True, metavar="K", help="Give pass@K and pass^K; may repeat.")
+@options.timeouts
+@options.screening
+@click.option("--cutoff", metavar="DATE", help="Compare the tasks published before and after this day.")
+@click.option("--dates", metavar="FILE", help="A CSV file of tasks and their dates, for --cutoff.")
+@options.json_output
+def results(jobs: tuple[str, ...], as_json: bool, **values: Any) -> int:
+    """Show the trials and statistics of runs: ours, Harbor's or BenchFlow's."""
+    return answer(lambda api, _: api.results(jobs, **values), as_json)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--a", "a_label", metavar="LABEL", help="Which of A's agents or arms, if it has several.")
+@click.option("--b", "b_label", metavar="LABEL", help="The same for B.")
+@options.timeouts
+@options.screening
+@options.json_output
+def compare(a_label: str | None, b_label: str | None, as_json: bool, **values: Any) -> int:
+    """Show what changed from A to B, for two runs or two audits."""
+    return answer(lambda api, _: api.compare(labels=(a_label, b_label), **values), as_json)
+
+
+@click.command()
+@click.argument("path")
+@click.option("-o", "--output", metavar="FILE", help="Where to write it [report.html in the job's folder].")
+@click.option("-f", "--format", "kind", metavar="FORMAT", help="html, markdown, sarif or tsv [by the file's suffix].")
+@options.timeouts
+@options.screening
+@options.json_output
+def report(path: str, output: str | None, kind: str | None, as_json: bool, **values: Any) -> int:
+    """Write an audit or a run as one HTML page, or as Markdown, SARIF or TSV."""
+    chosen = options.given(values)
+    return answer(lambda api, _: api.report(api.results(path, **chosen) if chosen else path, output, kind), as_json)
+
+
+@click.command()
+@click.argument("code")
+@options.json_output
+def explain(code: str, as_json: bool) -> int:
+    """Say why a finding matters, with a bad and a good example."""
+    return answer(lambda api, _: api.explain(code), as_json)
+
+
+COMMANDS = [results, compare, report, explain]

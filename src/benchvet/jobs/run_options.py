@@ -1,0 +1,97 @@
+"""What a user can set for a run."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator
+
+from benchvet.agents.harnesses import Harness
+from benchvet.agents.registry import find_agent
+from benchvet.errors import UsageError
+from benchvet.findings import Codes
+from benchvet.jobs.model_options import Count, ModelOptions
+from benchvet.jobs.options import Options
+from benchvet.models.settings import ModelSettings
+from benchvet.scoring.summary import Timeouts
+from benchvet.trials.conditions import Conditions, Rules
+from benchvet.trials.skills import Arm
+
+_TRIALS_OF_A_MODEL = 3
+_SECRET_NAME = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD)$")
+
+
+class RunOptions(Options, ModelOptions):
+    agent: str = "oracle"
+    model: str | None = None
+    agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
+    agent_env: tuple[str, ...] = ()
+    """Each is `NAME=VALUE`, or `NAME` for the host's value, which is then kept out of stored files."""
+    skills: Literal["with", "without", "both"] = "with"
+    rules: Rules = "guarded"
+    timeouts: Timeouts = "count"
+    grader_jobs: Count | None = None
+    keep_mb: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 50
+    """The largest end state of a trial that is stored."""
+    audit: Path | None = None
+    exclude_on: Codes = ()
+
+    @field_validator("agent_env")
+    @classmethod
+    def _no_secrets(cls, variables: tuple[str, ...]) -> tuple[str, ...]:
+        for name, _, value in (variable.partition("=") for variable in variables):
+            if not name.isidentifier():
+                raise ValueError("each must be NAME=VALUE or NAME")
+            if value and _SECRET_NAME.search(name):
+                raise ValueError(f"the value of {name} would be stored; export it, and give only its name")
+        return variables
+
+    def located(self) -> Self:
+        """Also settles what the environment decides, so that `resume` calls the same endpoint."""
+        self.check_agent()
+        options = super().located()
+        if not isinstance(harness := find_agent(self.agent), Harness):
+            return options
+        if model := self.settings_for(harness):
+            options = options.changed(api_base=model.base, api_key_env=model.key_variable, model=model.name)
+        return options.changed(trials=self.trials if "trials" in self.model_fields_set else _TRIALS_OF_A_MODEL)
+
+    def check_agent(self) -> None:
+        agent = find_agent(self.agent)
+        if self.model and not isinstance(agent, Harness):
+            raise UsageError(f"the agent {self.agent} calls no model; choose one that does, such as -a opencode")
+        if isinstance(agent, Harness) and agent.package and not self.model:
+            raise UsageError(f"{self.agent} needs a model: add -m MODEL")
+
+    def check_variables(self) -> None:
+        """Apart from the other checks, so that a dry run needs no key."""
+        agent, variables = find_agent(self.agent), self.agent_variables()
+        key = model.key() if isinstance(agent, Harness) and (model := self.settings_for(agent)) else ""
+        if len(key) >= 8 and any(key in value for value in variables.values()):
+            raise UsageError("--agent-env would put the API key in the sandbox; the relay adds it by itself")
+
+    def settings_for(self, harness: Harness) -> ModelSettings | None:
+        return self.model_settings(self.model, harness.provider) if self.model else None
+
+    def agent_variables(self) -> dict[str, str]:
+        variables = {}
+        for name, equals, value in (variable.partition("=") for variable in self.agent_env):
+            if not equals and name not in os.environ:
+                raise UsageError(f"--agent-env {name}: the variable is not set")
+            variables[name] = value if equals else os.environ[name]
+        return variables
+
+    @property
+    def arms(self) -> tuple[Arm, ...]:
+        return ("with", "without") if self.skills == "both" else (self.skills,)
+
+    def conditions(self) -> Conditions:
+        own_secrets = [name for name in (*self.agent_env, self.api_key_env) if name and "=" not in name]
+        return replace(
+            super().conditions(),
+            rules=self.rules,
+            agent_user=self.agent_user,
+            secret_variables=(*self.pass_env, *own_secrets),
+        )

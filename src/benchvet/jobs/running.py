@@ -1,0 +1,95 @@
+"""Start, finish and regrade runs."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from benchvet.agents.registry import find_agent, read_script
+from benchvet.agents.scripted import Script
+from benchvet.errors import UsageError
+from benchvet.jobs.options import Options
+from benchvet.jobs.plan import FORMAT_VERSION, Plan, make_units
+from benchvet.jobs.regrading import regrade_unit
+from benchvet.jobs.run_options import RunOptions
+from benchvet.jobs.runs import run_unit
+from benchvet.jobs.scheduler import Executor, OnProgress, execute
+from benchvet.jobs.selection import select_tasks
+from benchvet.jobs.store import Job
+from benchvet.jobs.trial_result import TrialResult
+from benchvet.jobs.views import Results, Run
+from benchvet.sandbox.backends import require_backend
+from benchvet.scoring.screening import Screening
+
+_KEPT_SCRIPT = "agent-script"
+
+
+def create_job(plan: Plan, options: Options) -> Job:
+    require_backend(options.sandbox)
+    return Job.create(plan, options)
+
+
+def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Screening | None) -> Job:
+    options.check_variables()
+    listing = select_tasks(paths, options, screening)
+    if screening:
+        named = {task.name for task, why in listing.left_out.items() if why == screening.left_out.get(task.name)}
+        screening = screening.changed(left_out={k: why for k, why in screening.left_out.items() if k in named})
+    units = make_units(listing.tasks, options.trials, options.arms)
+    plan = Plan(kind="run", options=options.stored(), units=units, notes=listing.notes, screening=screening)
+    job = create_job(plan, options)
+    if isinstance(agent := find_agent(options.agent), Script):
+        job.write(_KEPT_SCRIPT, agent.content)
+    return job
+
+
+def create_regrade(source: Job, changes: Options) -> Job:
+    """Of `changes`, only what the caller has set overrides the earlier job's options."""
+    done = {trial.id for trial in Run.of(source).trials}
+    if not done:
+        raise UsageError(f"{source.folder} has no finished trial")
+    beside = {"jobs_dir": source.folder.parent, "job_name": None, "rebuild": False}
+    options = RunOptions(
+        **source.plan.options | beside | changes.located().model_dump(include=changes.model_fields_set)
+    )
+    units = [unit for unit in source.plan.units if unit.id in done]
+    plan = Plan(kind="run", options=options.stored(), units=units, regrades=str(source.folder))
+    return create_job(plan.changed(screening=source.plan.screening, notes=[f"regraded from {source.folder}"]), options)
+
+
+def finish_run(job: Job, on_progress: OnProgress | None) -> Results:
+    options = RunOptions(**job.plan.options)
+    with job.claimed():
+        spoiled = {trial.id for trial in job.results(TrialResult) if trial.is_spoiled}
+        try:
+            stopped = None
+            if spoiled or job.pending():
+                executor = _executor(job, options)
+                for unit in job.plan.units:
+                    if unit.id in spoiled:
+                        job.set_aside(unit, job.unit_folder(unit))
+                stopped = execute(job, options, executor, on_progress, options.grader_jobs)
+        finally:
+            results = Results.of([Run.of(job)])
+            _write_reports(job, results)
+    return results.changed(stopped=stopped)
+
+
+def _executor(job: Job, options: RunOptions) -> Executor:
+    if job.plan.regrades:
+        return partial(regrade_unit, Job.open(job.plan.regrades).folder / "trials", options)
+    if (script := job.folder / _KEPT_SCRIPT).exists():
+        return partial(run_unit, read_script(script), options)
+    options.check_variables()
+    return partial(run_unit, find_agent(options.agent), options)
+
+
+def _write_reports(job: Job, results: Results) -> None:
+    job.write("tasks.jsonl", b"".join(trial.to_json(indent=None) + b"\n" for trial in results.trials))
+    about = {
+        "format_version": FORMAT_VERSION,
+        "benchvet_version": job.plan.benchvet_version,
+        "options": job.plan.options,
+    }
+    report = about | json.loads(results.to_json(exclude={"trials", "spoiled"}))
+    job.write("bench-report.json", json.dumps(report, indent=1).encode())

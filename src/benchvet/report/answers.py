@@ -1,0 +1,41 @@
+"""Print any of the API's answers in a terminal."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from rich.console import Console
+
+from benchvet.audit.comparison import AuditChanges
+from benchvet.audit.explain import Explanation
+from benchvet.audit.views import Audit
+from benchvet.jobs.comparison import RunComparison
+from benchvet.jobs.preview import Preview
+from benchvet.jobs.views import Results
+from benchvet.report import audit_blocks, audit_terminal, other_terminal, run_blocks
+from benchvet.report.blocks import Block
+from benchvet.report.terminal import print_blocks
+
+_BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {
+    Results: run_blocks.run_blocks,
+    RunComparison: run_blocks.comparison_blocks,
+    AuditChanges: audit_blocks.change_blocks,
+}
+
+
+def print_answer(answer: object) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 110)
+    match answer:
+        case Audit():
+            audit_terminal.print_audit(console, answer)
+        case Preview():
+            other_terminal.print_preview(console, answer)
+        case Explanation():
+            console.file.write(answer.markdown)
+        case list():
+            other_terminal.print_capabilities(console, answer)
+        case _ if type(answer) in _BLOCKS:
+            print_blocks(console, _BLOCKS[type(answer)](answer))
+        case _:
+            console.out(answer)

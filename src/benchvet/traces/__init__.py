@@ -1,0 +1,1 @@
+"""Read trajectories, and find the shortcuts in them."""
