@@ -1,19 +1,22 @@
-.PHONY: setup demo test lint pins
+.PHONY: setup test-tools demo test lint pins
 
 BIN := .venv/bin
 
 setup:
+	@scripts/setup.sh --no-test-tools
+
+test-tools:
 	@scripts/setup.sh
 
 demo: setup
 	@scripts/demo.sh
 
-test: setup
+test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
 	$(BIN)/pytest -n auto
 
-lint: setup
+lint: test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import agents
 import click
 import gradings
 import peer
@@ -107,11 +108,16 @@ def memory(folder, base, **_):
     )
 
 
+def agent(harbor, folder, base, **_):
+    tasks = trivial_tasks(folder / "trivial", 1)
+    agents.measure(harbor, tasks / "task-0", base, command("run", tasks, [f"base={base}"], folder), folder)
+
+
 def report(name, ours, theirs):
     print(f"{name}: {ours:.2f}, Harbor {theirs:.3f}, {ours / theirs:.1f} times", flush=True)
 
 
-MEASURES = {"trivial": trivial, "real": real, "help": help_time, "memory": memory}
+MEASURES = {"trivial": trivial, "real": real, "help": help_time, "memory": memory, "agent": agent}
 
 
 @click.command(help=__doc__)

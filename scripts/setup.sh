@@ -4,9 +4,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:/usr/sbin
 
+packages=(ca-certificates git python3-venv runc buildah slirp4netns uidmap golang-github-containers-common libfaketime
+  locales mmdebstrap)
+[[ ${1:-} == --no-test-tools ]] || packages+=(docker-registry shellcheck chromium)
+
 missing=()
-for package in ca-certificates python3-venv runc buildah slirp4netns uidmap golang-github-containers-common \
-  libfaketime locales mmdebstrap docker-registry shellcheck; do
+for package in "${packages[@]}"; do
   dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 if ((${#missing[@]})); then

@@ -100,8 +100,9 @@ def responses(reply, call_id):
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": 107}
     whole = {"id": call_id, "output": [item], "usage": usage}
     return whole, [
-        {"type": "response.created", "response": {"id": call_id}},
-        {"type": "response.output_item.done", "item": item},
+        {"type": "response.created", "response": {"id": call_id, "created_at": 0, "model": "m"}},
+        {"type": "response.output_item.added", "output_index": 0, "item": item | {"id": call_id}},
+        {"type": "response.output_item.done", "output_index": 0, "item": item | {"id": call_id, "status": "completed"}},
         {"type": "response.completed", "response": whole},
     ]
 
@@ -125,7 +126,7 @@ def as_event(event):
 
 
 @contextmanager
-def model_server(script):
+def model_server(script, port=0):
     """`script(request)` gives each reply. Yields the base URL and the requests."""
     seen, ending = [], threading.Event()
 
@@ -147,8 +148,6 @@ def model_server(script):
                 error = {"error": {"message": f"Refused {request.headers.get('authorization')}"}}
                 self.send(reply.status, "application/json", json.dumps(error), reply.headers)
                 return
-            if isinstance(reply, Shell) and "tools" in request.body and not request.body["tools"]:
-                reply = Say()
             if isinstance(reply, Shell):
                 tool = next((name for name in SHELL_TOOLS if f'"name": "{name}"' in request.text), "bash")
                 more = {"description": "Run it"} if tool == "bash" else {}
@@ -172,7 +171,7 @@ def model_server(script):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

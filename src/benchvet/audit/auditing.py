@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.screening import keep_list
-from benchvet.audit.views import Audit
+from benchvet.audit.views import BASELINE, Audit
 from benchvet.documents import write_file
 from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.running import create_job
@@ -31,10 +31,12 @@ def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listin
 
 def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
     listing = tasks_to_audit(paths, options)
-    if options.baseline:
-        Audit.open(options.baseline)
+    baseline = options.baseline and Audit.open(options.baseline)
     plan = Plan(kind="audit", options=options.stored(), units=make_units(listing.tasks, 1), notes=listing.notes)
-    return create_job(plan, options)
+    job = create_job(plan, options)
+    if baseline:
+        job.write(BASELINE, baseline.to_json())
+    return job
 
 
 def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
@@ -46,4 +48,4 @@ def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
     audit = Audit.of(job)
     if options.keep_list:
         write_file(options.keep_list, keep_list(audit))
-    return audit.against(Audit.open(options.baseline)) if options.baseline else audit
+    return audit

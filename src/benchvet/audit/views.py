@@ -17,6 +17,7 @@ from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.jobs.store import Job, is_job
 from benchvet.records import Record
 
+BASELINE = "baseline.json"
 _SAMPLE_SIZE = 10
 
 
@@ -40,9 +41,12 @@ class Audit(Record):
             raise UsageError(f"{job.folder} is a run, not an audit")
         tasks, plan = job.results(TaskAudit), job.plan
         pending = len(plan.units) - len(tasks)
-        return cls.over(
-            tasks, str(job.folder), pending=pending, benchvet_version=plan.benchvet_version, notes=plan.notes
-        )
+        about = {"pending": pending, "benchvet_version": plan.benchvet_version, "notes": plan.notes}
+        if (job.folder / BASELINE).exists():
+            seen = {task.name for task in tasks}
+            before = [task for task in cls.open(job.folder / BASELINE).tasks if task.name in seen]
+            about["since_baseline"] = compare_audits(before, tasks)
+        return cls.over(tasks, str(job.folder), **about)
 
     @classmethod
     def over(cls, tasks: list[TaskAudit], job: str, **more: Any) -> Self:
@@ -79,10 +83,6 @@ class Audit(Record):
                     tasks, str(Path(path).absolute()), benchvet_version=str(rest.get("benchvet_version", ""))
                 )
         raise UsageError(f"{path} is not an audit: it has no list of tasks")
-
-    def against(self, baseline: "Audit") -> Self:
-        seen = {task.name for task in self.tasks}
-        return self.changed(since_baseline=compare_audits([t for t in baseline.tasks if t.name in seen], self.tasks))
 
     @property
     def has_defect(self) -> bool:

@@ -98,7 +98,8 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     if values.get("reward_valid") is False or (cause and cause.kind in _OF_THE_PROVIDER):
         outcome = Outcome("errored", cause=cause or Cause(Kind.AGENT, "Harbor marked the reward as invalid"))
     else:
-        outcome = _judged(folder, rewards, cause, bool(values.get("verifier")), task)
+        was_graded = bool(values.get("verifier")) or kind.startswith(("Reward", "Verifier"))
+        outcome = _judged(folder, rewards, cause, was_graded, task)
     lock = read_json(f"{folder}/lock.json")["task"] if os.path.isfile(f"{folder}/lock.json") else {}
     name = os.path.basename(given.rstrip("/")) or values["task_name"].rpartition("/")[2]
     return TrialResult(

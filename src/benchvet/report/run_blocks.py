@@ -9,7 +9,7 @@ from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results, Screened, grouped
 from benchvet.report.blocks import Block, count, names, percent, points
 from benchvet.scoring.pairing import Pairing
-from benchvet.scoring.summary import UNLABELLED, Statistics, Timeouts
+from benchvet.scoring.summary import Statistics, Timeouts
 
 _TIMEOUTS: dict[Timeouts, str] = {"count": "counted", "exclude": "excluded"}
 
@@ -23,7 +23,7 @@ def run_blocks(results: Results, *, with_tasks: bool = True) -> Iterator[Block]:
         yield Block(title, lines, ("task", "status", "rewards", "cause"), _task_rows(trials) if with_tasks else ())
         groups = {"category": statistics.by_category, "difficulty": statistics.by_difficulty}
         for kind, rates in groups.items():
-            if set(rates) != {UNLABELLED}:
+            if len(rates) > 1:
                 yield Block("", (), (kind, "pass rate"), [(name, percent(rate)) for name, rate in rates.items()])
     for player, pairing in results.skill_comparisons.items():
         yield Block(f"What skills add for {player}", _pairing(pairing, "without skills", "with skills"))
@@ -74,8 +74,8 @@ def _statistics(statistics: Statistics, timeouts: Timeouts) -> Iterator[str]:
     if usage := statistics.usage:
         yield f"tokens: {usage.input_tokens:,} in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
     if statistics.trials_that_used_skills is not None:
-        yield f"the agent used a skill in {statistics.trials_that_used_skills} of "
-        f"{sum(statistics.counts.values())} trials"
+        total = count(sum(statistics.counts.values()), "trial")
+        yield f"the agent used a skill in {statistics.trials_that_used_skills} of {total}"
 
 
 def _beside(audit: Screened | None, label: str) -> Iterator[str]:

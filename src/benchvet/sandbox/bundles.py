@@ -45,7 +45,9 @@ class Bundle:
         return tree
 
     async def _install(self, home: Path) -> None:
-        await _conda_install(self.conda, home, self.home, _CONDA_PLATFORMS[self.architecture])
+        home.mkdir(parents=True)
+        if self.conda:
+            await _conda_install(self.conda, home, self.home, _CONDA_PLATFORMS[self.architecture])
         if self.npm:
             node = cache_dir() / "bundles/host-node"
             await _conda_install((NODE,), node, str(node), None)
