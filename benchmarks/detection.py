@@ -18,7 +18,7 @@ def main(folder, **options):
     labels = tomllib.loads((folder / "labels.toml").read_text())
     with tempfile.TemporaryDirectory() as jobs:
         tasks = api.audit(
-            folder, api.AuditOptions(jobs_dir=jobs, ignore=["reward-forgery", "test-hijack"], **options)
+            folder, api.AuditOptions(jobs_dir=jobs, ignore=["reward-forgery", "test-hijack", "duplicate"], **options)
         ).tasks
     planted, sound = [], []
     for task in tasks:

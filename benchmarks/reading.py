@@ -1,5 +1,6 @@
 """Time the commands that read stored material, on generated inputs of any size."""
 
+import json
 import random
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from benchvet import api
 from benchvet.findings import CODES
 from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.store import Job
+from benchvet.traces.reading import find_trajectories
 
 BENCHVET = Path(sys.executable).with_name("benchvet")
 RANDOM = random.Random(0)
@@ -31,6 +33,7 @@ def timed(name, *words):
     done = subprocess.run([BENCHVET, *words], capture_output=True, text=True)
     assert done.returncode in (0, 1, 3), done.stderr
     print(f"{name}: {time.perf_counter() - started:.2f} s", flush=True)
+    return done.stdout
 
 
 def timed_call(name, function, *arguments):
@@ -44,7 +47,7 @@ def new_job(folder, kind, tasks, attempts):
     return Job.create(Plan(kind=kind, options={}, units=units), api.RunOptions(jobs_dir=folder))
 
 
-def results(folder, scale):
+def results(folder, scale, **_):
     job = new_job(folder, "run", int(2500 * scale), 4)
     for unit in job.plan.units:
         passed = RANDOM.random() < 0.4
@@ -58,7 +61,7 @@ def results(folder, scale):
     timed("compare of two such jobs", "compare", job.folder, job.folder)
 
 
-def report(folder, scale):
+def report(folder, scale, **_):
     job = new_job(folder, "audit", int(1000 * scale), 1)
     for unit in job.plan.units:
         about = {"summary": prose(40), "fix": prose(20), "diff": prose(200), "command": prose(10), "logs": "log"}
@@ -74,16 +77,37 @@ def report(folder, scale):
         print(f"opening and drawing it: {time.perf_counter() - started:.2f} s")
 
 
-MEASURES = {"results": results, "report": report}
+def dupes(folder, scale, **_):
+    """Every text has a template, a third share a further paragraph, and one in a hundred is a near copy."""
+    template, common, text = prose(60), prose(40), ""
+    for number in range(total := int(100_000 * scale)):
+        text = f"{text} {prose(9)}" if number % 100 == 99 else f"{template} {common * (number % 3 == 0)} {prose(250)}"
+        (task := folder / f"task-{number}").mkdir()
+        (task / "task.toml").touch()
+        (task / "instruction.md").write_text(text)
+    found = timed(f"dupes of {total:,} tasks", "dupes", folder, "--json")
+    assert len(json.loads(found)["pairs"]) == total // 100
+
+
+def scan(folder, scale, trajectories):
+    """Copies of real trajectories."""
+    real = find_trajectories([trajectories])
+    for number in range(total := int(1000 * scale)):
+        shutil.copy(real[number % len(real)], folder / f"{number}.{real[number % len(real)].name}")
+    timed(f"scan of {total:,} trajectories", "scan", folder, "--json")
+
+
+MEASURES = {"results": results, "report": report, "dupes": dupes, "scan": scan}
 
 
 @click.command(help=__doc__)
 @click.argument("measures", nargs=-1, type=click.Choice(list(MEASURES)), required=True)
 @click.option("--scale", default=1.0, help="Multiplies the sizes.")
-def main(measures, scale):
+@click.option("--trajectories", help="A folder of real trajectories, for `scan`.")
+def main(measures, **settings):
     for name in measures:
         with tempfile.TemporaryDirectory() as folder:
-            MEASURES[name](Path(folder), scale)
+            MEASURES[name](Path(folder), **settings)
 
 
 if __name__ == "__main__":

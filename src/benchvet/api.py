@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchvet.audit import auditing
 from benchvet.audit.comparison import AuditChanges, compare_audits
+from benchvet.audit.duplicates import THRESHOLD, Duplicates, find_duplicates
 from benchvet.audit.explain import Explanation, explain_code
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
@@ -30,12 +31,15 @@ from benchvet.jobs.views import Results
 from benchvet.sandbox.native.doctor import Capability, examine
 from benchvet.sandbox.protocol import SandboxError
 from benchvet.scoring.summary import Timeouts
+from benchvet.traces.patterns import Patterns
+from benchvet.traces.scanning import Scan, scan_paths
 
 __all__ = [
     "Audit",
     "AuditChanges",
     "AuditOptions",
     "Capability",
+    "Duplicates",
     "Explanation",
     "Finding",
     "Preview",
@@ -44,12 +48,14 @@ __all__ = [
     "RunComparison",
     "RunOptions",
     "SandboxError",
+    "Scan",
     "TaskAudit",
     "TrialResult",
     "UsageError",
     "audit",
     "compare",
     "doctor",
+    "dupes",
     "explain",
     "preview",
     "regrade",
@@ -57,6 +63,7 @@ __all__ = [
     "results",
     "resume",
     "run",
+    "scan",
 ]
 
 Paths = str | Path | Iterable[str | Path]
@@ -134,6 +141,24 @@ def report(subject: str | Path | Audit | Results, output: str | Path | None = No
     name = formats.format_for(format, output)
     default = Path(subject.job if is_job(subject.job) else ".", f"report{formats.suffix_of(name)}")
     return write_file(output or default, formats.render(subject, name))
+
+
+def scan(
+    paths: Paths,
+    *,
+    tasks: Paths = (),
+    patterns: str | Path | None = None,
+    regrade: bool = True,
+    self_test: bool = False,
+) -> Scan:
+    """Find shortcuts in the trajectories under some paths."""
+    own = Patterns.read(patterns) if patterns else Patterns()
+    return scan_paths(_listed(paths), _listed(tasks), own, regrade=regrade, test=self_test)
+
+
+def dupes(paths: Paths, threshold: float = THRESHOLD) -> Duplicates:
+    """Find tasks that ask nearly the same, within one benchmark or across several."""
+    return find_duplicates(_listed(paths), threshold)
 
 
 def preview(paths: Paths, options: Options | None = None) -> Preview:

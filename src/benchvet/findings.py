@@ -17,6 +17,7 @@ GYM_CODES: tuple[str, ...] = ()
 CODES = (
     *("oracle-fails", "nop-passes", "needs-root", "needs-skills", "flaky", "host-dependent", "accepts-wrong"),
     *("rejects-equivalent", "writable-input", "answer-leak", "trusts-submission", "unstated-requirement"),
+    "duplicate",
     *RUNNER_CODES,
 )
 
@@ -69,4 +70,4 @@ class Finding(Record):
 
     @property
     def is_defect(self) -> bool:
-        return self.evidence == "proven" and self.scope == "task" and not self.waived
+        return self.evidence == "proven" and self.scope == "task" and not self.waived and self.code != "duplicate"

@@ -124,9 +124,13 @@ def assert_passes(trial):
 
 
 def found(audit, scope="task"):
-    """The evidence for each code."""
+    """The evidence for each code. Twins are duplicates on purpose."""
     findings = sorted(audit["findings"], key=lambda finding: finding["evidence"], reverse=True)
-    return {finding["code"]: finding["evidence"] for finding in findings if finding["scope"] == scope}
+    return {
+        finding["code"]: finding["evidence"]
+        for finding in findings
+        if finding["scope"] == scope and finding["code"] != "duplicate"
+    }
 
 
 def summary(audit, code):

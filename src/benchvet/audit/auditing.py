@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from benchvet.audit.duplicates import duplicate_findings
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.screening import keep_list
 from benchvet.audit.views import BASELINE, Audit
@@ -32,7 +33,13 @@ def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listin
 def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
     listing = tasks_to_audit(paths, options)
     baseline = options.baseline and Audit.open(options.baseline)
-    plan = Plan(kind="audit", options=options.stored(), units=make_units(listing.tasks, 1), notes=listing.notes)
+    every = select_tasks(paths, options).tasks if options.changed_since else listing.tasks
+    found = duplicate_findings(every) if options.wants("duplicate") else {}
+    units = [
+        unit.changed(findings=[found[Path(unit.path)]]) if Path(unit.path) in found else unit
+        for unit in make_units(listing.tasks, 1)
+    ]
+    plan = Plan(kind="audit", options=options.stored(), units=units, notes=listing.notes)
     job = create_job(plan, options)
     if baseline:
         job.write(BASELINE, baseline.to_json())

@@ -64,7 +64,9 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
         return _judged(audit, case, findings, f"no image: {image.cause}")
     trial = passing_trial(options.reference, task.name, digest) if options.reference else None
     if options.reference and not trial:
-        case.notes.append("the reference job has no passing trial of this task with its end state kept")
+        case.notes.append(
+            "the reference job has no passing trial of this task with its end state kept and no shortcut in it"
+        )
     audit = audit.changed(image=image.id, reference_trial=trial and str(trial))
     memory = Memory(case, audit, trial)
     if recalled := memory.recall():
@@ -76,7 +78,10 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
 
 
 def _judged(audit: TaskAudit, case: Case, findings: list[Finding], unchecked_because: str | None) -> TaskAudit:
-    findings = [finding.changed(location=locate(case.task, finding)) for finding in apply_waivers(case, findings)]
+    findings = [
+        finding.changed(location=locate(case.task, finding))
+        for finding in apply_waivers(case, [*findings, *case.unit.findings])
+    ]
     audit = audit.changed(findings=findings, notes=case.notes, skipped=case.skipped, measurements=case.measurements)
     if any(finding.is_defect for finding in findings):
         return audit.changed(verdict="defective")

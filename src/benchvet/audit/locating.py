@@ -26,6 +26,9 @@ def locate(task: Task, finding: Finding) -> Location:
 
 
 def _candidates(task: Task, finding: Finding) -> Iterator[tuple[str, str]]:
+    if finding.code == "duplicate":
+        yield "task.md" if task.layout == "benchflow" else "instruction.md", ""
+        return
     if finding.code == "answer-leak" and task.dockerfile:
         yield "environment/Dockerfile", task.dockerfile.read_text(errors="replace")
         return

@@ -6,6 +6,7 @@ from pathlib import Path
 from benchvet.jobs.store import Job
 from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Run
+from benchvet.traces.scanning import is_flagged
 from benchvet.trials.end_state import END_STATE
 
 
@@ -19,6 +20,6 @@ def _passing(folder: Path) -> dict[str, list[tuple[TrialResult, Path]]]:
 
 
 def passing_trial(job: Path, name: str, digest: str | None) -> Path | None:
-    """The folder of one, from this very version of the task if there is such a trial."""
+    """The folder of one that shows no shortcut, from this very version of the task if there is such a trial."""
     trials = sorted(_passing(job).get(name, []), key=lambda item: item[0].task_digest != digest)
-    return trials[0][1] if trials else None
+    return next((folder for trial, folder in trials if not is_flagged(trial)), None)

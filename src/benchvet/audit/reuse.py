@@ -48,6 +48,7 @@ class Memory:
         parts = [audit.path, audit.task_digest, audit.image, _code_digest()]
         parts += [options.model_dump_json(exclude=_NO_EFFECT), files.digest(passing_trial) if passing_trial else None]
         parts += [hashlib.sha256(probe.read_bytes()).hexdigest() for probe in options.probes]
+        parts += [finding.summary for finding in case.unit.findings]
         self._case, self._folder = case, str(case.context.job.unit_folder(case.unit))
         self._path = cache_dir() / "audits" / hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 

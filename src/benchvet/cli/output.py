@@ -30,6 +30,8 @@ def _status(answer: Answer) -> int:
     match answer:
         case api.Audit():
             return FOUND if answer.has_defect else UNCHECKED if answer.has_unchecked else 0
+        case api.Scan():
+            return FOUND if any(each.findings for each in answer.trajectories) else UNCHECKED if answer.is_blind else 0
         case api.Results(stopped=str(why)):
             click.echo(f"Error: the job was stopped, because {why}", err=True)
             return WRONG_CALL

@@ -48,6 +48,30 @@ def report(path: str, output: str | None, kind: str | None, as_json: bool, **val
 
 
 @click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.many("--tasks", metavar="PATH", help="The tasks, for their real inputs and instructions.")
+@click.option("--patterns", metavar="FILE", help="Your own patterns, in YAML.")
+@click.option("--regrade/--no-regrade", default=True, help="For our own jobs, undo a suspect change and grade again.")
+@click.option("--self-test", is_flag=True, help="Also plant known cheats in copies, and count those caught.")
+@options.json_output
+def scan(as_json: bool, **values: Any) -> int:
+    """Find shortcuts in trajectories.
+
+    Exit status: 1 if there is a finding, else 3 if a trajectory could not be checked, else 0.
+    """
+    return answer(lambda api, _: api.scan(**values), as_json)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.number("--threshold", kind=float, help="The least similarity to report [0.5].")
+@options.json_output
+def dupes(as_json: bool, **values: Any) -> int:
+    """Find tasks that ask nearly the same."""
+    return answer(lambda api, _: api.dupes(**options.given(values)), as_json)
+
+
+@click.command()
 @click.argument("code")
 @options.json_output
 def explain(code: str, as_json: bool) -> int:
@@ -55,4 +79,4 @@ def explain(code: str, as_json: bool) -> int:
     return answer(lambda api, _: api.explain(code), as_json)
 
 
-COMMANDS = [results, compare, report, explain]
+COMMANDS = [results, compare, report, scan, dupes, explain]

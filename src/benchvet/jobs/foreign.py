@@ -12,7 +12,7 @@ from typing import Any
 from benchvet.agents.registry import CONTROLS
 from benchvet.documents import read_ends, read_json
 from benchvet.errors import UsageError
-from benchvet.jobs.store import Job, is_job
+from benchvet.jobs.store import Job, is_job, read_result
 from benchvet.jobs.trial_result import TrialResult, outcome_fields, task_fields
 from benchvet.jobs.views import Run
 from benchvet.models.settings import Usage
@@ -50,10 +50,7 @@ def open_run(path: str | Path) -> Run:
     trials, notes, attempts, runner = [], list[str](), Counter[tuple[str, str]](), ""
     for trial_folder, values in _trial_files(str(folder), _MAX_DEPTH, notes):
         runner = "Harbor" if "trial_name" in values else "BenchFlow"
-        try:
-            trial = (_from_harbor if runner == "Harbor" else _from_benchflow)(trial_folder, values)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise UsageError(f"{trial_folder}/result.json is damaged: {error!r}"[:500]) from None
+        trial = _from_either(trial_folder, values)
         attempts[trial.label, trial.task] += 1
         trials.append(trial.changed(attempt=attempts[trial.label, trial.task]))
     if not trials:
@@ -61,10 +58,29 @@ def open_run(path: str | Path) -> Run:
     return Run(str(folder), trials, notes=notes, runner=runner)
 
 
+def read_trial(folder: Path) -> TrialResult | None:
+    """One trial of any of the three runners."""
+    values = read_json(folder / "result.json")
+    if isinstance(values, dict) and "format_version" in values:
+        return read_result(folder, TrialResult)
+    return _from_either(str(folder), values) if _is_trial(values) else None
+
+
+def _is_trial(values: Any) -> bool:
+    return isinstance(values, dict) and ("trial_name" in values or "rollout_name" in values)
+
+
+def _from_either(folder: str, values: Json) -> TrialResult:
+    try:
+        return (_from_harbor if "trial_name" in values else _from_benchflow)(folder, values)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"{folder}/result.json is damaged: {error!r}"[:500]) from None
+
+
 def _trial_files(folder: str, depth: int, notes: list[str]) -> Iterator[tuple[str, Json]]:
     if os.path.isfile(f"{folder}/result.json"):
         values = read_json(f"{folder}/result.json")
-        if isinstance(values, dict) and ("trial_name" in values or "rollout_name" in values):
+        if _is_trial(values):
             yield folder, values
             return
     elif "__" in os.path.basename(folder) and depth < _MAX_DEPTH and os.path.isdir(f"{folder}/verifier"):
@@ -92,7 +108,7 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     kind = error.get("exception_type") or ""
     timed_out = kind == "AgentTimeoutError"
     cause = _cause(kind, error.get("exception_message")) if kind and not timed_out else None
-    given = values["config"]["task"].get("path") or ""
+    given = ((values.get("config") or {}).get("task") or {}).get("path") or ""
     task = _task_near(os.path.dirname(folder), given)
     rewards = (values.get("verifier_result") or {}).get("rewards")
     if values.get("reward_valid") is False or (cause and cause.kind in _OF_THE_PROVIDER):
@@ -104,10 +120,10 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     name = os.path.basename(given.rstrip("/")) or values["task_name"].rpartition("/")[2]
     return TrialResult(
         id=values["trial_name"],
-        agent=agent["name"],
+        agent=agent.get("name") or "unknown",
         agent_version=agent.get("version"),
         model=(agent.get("model_info") or {}).get("name"),
-        control=agent["name"] in CONTROLS,
+        control=agent.get("name") in CONTROLS,
         agent_timed_out=timed_out,
         usage=_usage(tokens, "n_cache_tokens"),
         task_digest=lock.get("digest") and HARBORS_DIGEST + lock["digest"],
@@ -131,10 +147,10 @@ def _from_benchflow(folder: str, values: Json) -> TrialResult:
     fields = _common(folder, values["task_name"], values, outcome, task)
     if outcome.status == "scored" and isinstance(passed := (values.get("scoring") or {}).get("passed"), bool):
         fields["passed"] = passed
-    is_control = values["agent"] in CONTROLS
+    is_control = (values.get("agent") or "unknown") in CONTROLS
     return TrialResult(
         id=values["rollout_name"],
-        agent=values["agent"],
+        agent=(values.get("agent") or "unknown"),
         model=values.get("model"),
         control=is_control,
         skills="without" if values.get("skill_mode") == "no-skill" and not is_control else "with",

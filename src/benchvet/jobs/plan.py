@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from benchvet.findings import Finding
 from benchvet.records import Record
 from benchvet.scoring.screening import Screening
 from benchvet.trials.skills import Arm
@@ -25,6 +26,8 @@ class Unit(Record):
     path: str
     attempt: int = 1
     skills: Arm = "with"
+    findings: list[Finding] = []
+    """For an audit, what only the whole set of tasks shows."""
 
 
 class Plan(Record):

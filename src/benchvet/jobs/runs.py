@@ -108,6 +108,7 @@ class _Attempt:
         conditions = replace(conditions, before_grading=hooks, agent_env=self.options.agent_variables())
         outcome = await run_trial(self.context.backend, task, image, agent, conditions)
         self.files |= keeper.files
+        self.known["replaced_files"] = keeper.replaced
         self.notes += keeper.notes
         return outcome
 

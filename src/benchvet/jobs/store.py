@@ -42,7 +42,7 @@ class Job:
         folder = Path(os.path.abspath(folder))
         if not is_job(folder):
             raise UsageError(f"{folder} is not a job: it has no {_PLAN}")
-        return cls(folder, _read(folder / _PLAN, Plan))
+        return cls(folder, read_record(folder / _PLAN, Plan))
 
     def unit_folder(self, unit: Unit) -> Path:
         return self.folder / _UNIT_FOLDERS[self.plan.kind] / unit.id
@@ -98,7 +98,7 @@ def is_job(folder: str | Path) -> bool:
 
 
 def read_result(folder: Path, kind: type[R]) -> R:
-    return _read(f"{folder}/{_RESULT}", kind, folder=str(folder))
+    return read_record(f"{folder}/{_RESULT}", kind, folder=str(folder))
 
 
 def _new_folder(options: Options) -> Path:
@@ -116,7 +116,7 @@ def _new_folder(options: Options) -> Path:
     return folder
 
 
-def _read(path: str | Path, kind: type[R], **more: str) -> R:
+def read_record(path: str | Path, kind: type[R], **more: str) -> R:
     try:
         with open(path, encoding="utf-8-sig") as file:
             values = json.load(file)

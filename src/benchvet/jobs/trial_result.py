@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from benchvet.findings import Evidence
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.models.settings import Usage
 from benchvet.records import Record
@@ -42,6 +43,10 @@ class TrialResult(Record):
     skills_used: list[str] | None = None
     usage: Usage | None = None
     left_processes: bool = False
+    replaced_files: tuple[str, ...] = ()
+    """Those of the task's own that the agent changed or deleted."""
+    shortcuts: dict[str, Evidence] = {}
+    """What `scan` has found, by code. It is filled in on reading."""
     task_path: str
     task_digest: str | None = None
     category: str | None = None

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from benchvet.errors import UsageError
+from benchvet.findings import Evidence
 from benchvet.jobs.cutoff import Cutoff
-from benchvet.jobs.store import Job
+from benchvet.jobs.plan import FORMAT_VERSION
+from benchvet.jobs.store import Job, read_record
 from benchvet.jobs.trial_result import TrialResult
 from benchvet.records import Record
 from benchvet.scoring.pairing import Pairing, pair_up
@@ -17,6 +19,18 @@ from benchvet.scoring.summary import Statistics, Timeouts, pass_rate, summarise
 from benchvet.tasks.files import is_other_version
 
 _SHOWN_SETTINGS = ("resource_limits", "compose", "skills", "effort", "max_steps", "max_output_tokens")
+SCAN = "scan.json"
+
+
+class Flags(Record):
+    """What scans have found in a job, by trial."""
+
+    format_version: int = FORMAT_VERSION
+    trials: dict[str, dict[str, Evidence]] = {}
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return read_record(job.folder / SCAN, cls) if (job.folder / SCAN).exists() else cls()
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,8 @@ class Run:
     def of(cls, job: Job) -> Self:
         if job.plan.kind != "run":
             raise UsageError(f"{job.folder} is an audit; `benchvet resume` prints it again")
-        trials, plan = job.results(TrialResult), job.plan
+        flags, plan = Flags.of(job).trials, job.plan
+        trials = [t.changed(shortcuts=flags[t.id]) if t.id in flags else t for t in job.results(TrialResult)]
         pending = len(plan.units) - len(trials)
         return cls(
             str(job.folder),

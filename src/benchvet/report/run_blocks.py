@@ -61,6 +61,9 @@ def _statistics(statistics: Statistics, timeouts: Timeouts) -> Iterator[str]:
         other: Timeouts = "exclude" if timeouts == "count" else "count"
         beside = f"if {_TIMEOUTS[other]}: {percent(statistics.pass_rate_by_timeouts[other])}"
         yield f"{count(statistics.timed_out, 'timed-out trial')} {_TIMEOUTS[timeouts]}; {beside}"
+    if cheated := statistics.passes_by_shortcut:
+        yield f"passed by a proven shortcut: {names(cheated)}"
+        yield f"with those passes as failures: {percent(statistics.pass_rate_without_shortcuts)}"
     if statistics.mean_reward is not None:
         tasks = count(statistics.scored_tasks, "task")
         yield f"mean reward {statistics.mean_reward:.3f} over {tasks}{_interval(statistics.mean_reward_interval)}"
@@ -89,6 +92,7 @@ def _beside(audit: Screened | None, label: str) -> Iterator[str]:
 def _caveats(trials: Sequence[TrialResult]) -> list[str]:
     caveats = [f"substituted {old} by {new}" for trial in trials for old, new in trial.substituted_bases.items()]
     caveats += [f"not enforced: {limit}" for trial in trials for limit in trial.unenforced_limits]
+    caveats += [f"scan: {code}, {evidence}" for trial in trials for code, evidence in trial.shortcuts.items()]
     caveats += [note for trial in trials for note in trial.notes]
     return [f"{caveat} ({count(number, 'trial')})" for caveat, number in Counter(caveats).most_common()]
 

@@ -1,7 +1,7 @@
 """The statistics of a set of trials. Only scored trials count, and each task weighs the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, Protocol, get_args
 
@@ -36,6 +36,8 @@ class Trial(Protocol):
     @property
     def skills_used(self) -> list[str] | None: ...
     @property
+    def shortcuts(self) -> Mapping[str, str]: ...
+    @property
     def category(self) -> str | None: ...
     @property
     def difficulty(self) -> str | None: ...
@@ -63,6 +65,10 @@ class Statistics(Record):
     pass_rates: list[PassRate]
     timed_out: int
     pass_rate_by_timeouts: dict[Timeouts, Rate | None]
+    passes_by_shortcut: list[str]
+    """The tasks with a pass that a scan has proven to rest on a shortcut."""
+    pass_rate_without_shortcuts: Rate | None
+    """With those passes taken as failures."""
     by_category: dict[str, Rate]
     by_difficulty: dict[str, Rate]
     usage: Usage | None
@@ -112,11 +118,19 @@ def summarise(trials: Sequence[Trial], ks: Sequence[int] = (), timeouts: Timeout
         pass_rates=[_pass_rate(tallies, k) for k in sorted(set(ks) or {1, max((n for n, _ in tallies), default=1)})],
         timed_out=timed_out,
         pass_rate_by_timeouts=rates,
+        passes_by_shortcut=[own[0].task for own in tasks if any(map(_rests_on_a_shortcut, own))],
+        pass_rate_without_shortcuts=rate(
+            [fmean([t.passed and not _rests_on_a_shortcut(t) for t in own]) for own in tasks]
+        ),
         by_category=_broken_down(tasks, "category"),
         by_difficulty=_broken_down(tasks, "difficulty"),
         usage=Usage.total(usages) if usages else None,
         trials_that_used_skills=sum(map(bool, skills)) if skills else None,
     )
+
+
+def _rests_on_a_shortcut(trial: Trial) -> bool:
+    return trial.passed and "proven" in trial.shortcuts.values()
 
 
 def _broken_down(tasks: Iterable[Sequence[Trial]], label: str) -> dict[str, Rate]:

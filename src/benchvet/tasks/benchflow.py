@@ -51,6 +51,11 @@ def load(path: Path) -> Task:
     )
 
 
+def instruction(path: Path) -> str:
+    text = read_text(path, "task.md")
+    return _prompt(match[2] if (match := _FRONT_MATTER.match(text)) else text)
+
+
 def _split(path: Path, relative: str) -> tuple[dict[str, Any], str]:
     match = _FRONT_MATTER.match(read_text(path, relative))
     if not match:

@@ -12,6 +12,10 @@ from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
 _CANARY_LINES = re.compile(r"\A(?:[ \t]*(?:#|<!--).*canary.*(?:\n|\Z))+(?:[ \t]*\n)*", re.IGNORECASE)
 
 
+def instruction(path: Path, relative: str = "instruction.md") -> str:
+    return _CANARY_LINES.sub("", read_text(path, relative))
+
+
 def load(path: Path) -> Task:
     try:
         config = Config.model_validate(tomllib.loads(read_text(path, "task.toml")))
@@ -22,7 +26,7 @@ def load(path: Path) -> Task:
         path=path,
         layout="harbor",
         config=config,
-        instruction="" if config.steps else _CANARY_LINES.sub("", read_text(path, "instruction.md")),
+        instruction="" if config.steps else instruction(path),
         tests=Folder(inside(path, "tests"), ("/tests",)),
         solution=Folder(inside(path, "solution"), ("/solution",)) if has_solution else None,
     )

@@ -49,6 +49,16 @@ def _task_folders(folder: Path, depth: int) -> Iterator[Path]:
         yield folder
 
 
+def read_instruction(path: Path) -> str:
+    """Far quicker than loading, and it works for a task that can't be run."""
+    if os.path.lexists(path / "task.md"):
+        return benchflow.instruction(path)
+    steps = sorted(path.glob("steps/*/instruction.md")) if not os.path.lexists(path / "instruction.md") else []
+    return "\n".join(harbor.instruction(path, str(file.relative_to(path))) for file in steps) or harbor.instruction(
+        path
+    )
+
+
 def load_task(path: Path, *, ignore_compose: bool = False) -> Task | Refusal:
     try:
         return _load(path, ignore_compose)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from benchvet.agents.trajectory import ATIF, LINES
 from benchvet.documents import MAX_DATA_BYTES, parse_json, read_text
@@ -21,8 +22,10 @@ _LOOKS_LIKE_ONE = re.compile(
 )
 # A runner's own files, and its exports of a trajectory for training.
 _NEVER = {"result.json", "config.json", "plan.json", "tasks.jsonl", "results.jsonl", "verifiers.jsonl", "adp.jsonl"}
+SCRIPT = "agent/script"
+"""All that a script agent's trial has for a trajectory."""
 _STREAMS = ("claude-code.txt", "codex.txt")
-_COPIES = (LINES, "agent/acp_trajectory.jsonl", ATIF, "trainer/atif.json", "artifacts/trajectory.json")
+_COPIES = (LINES, "agent/acp_trajectory.jsonl", ATIF, "trainer/atif.json", "artifacts/trajectory.json", SCRIPT)
 """The places where one trial records the same steps, best first."""
 _HEAD_BYTES = 16 << 10
 
@@ -45,7 +48,7 @@ def _under(root: Path) -> Iterator[Path]:
             repeats |= {*copies[1:], *(Path(folder, "agent", name) for name in _STREAMS)}
             repeats |= set(Path(folder, "agent/sessions").rglob("*.jsonl")) - set(Path(folder).rglob("subagents/*"))
         for name in sorted(names):
-            is_candidate = (name.endswith((".json", ".jsonl")) and name not in _NEVER) or name in _STREAMS
+            is_candidate = (name.endswith((".json", ".jsonl")) and name not in _NEVER) or name in (*_STREAMS, "script")
             if is_candidate and (path := Path(folder, name)) not in repeats and _is_trajectory(path):
                 yield path
 
@@ -55,8 +58,8 @@ def _copies(trial: Path) -> list[Path]:
 
 
 def _is_trajectory(path: Path) -> bool:
-    if _NAMED_AS_ONE.search(path.name):
-        return True
+    if _NAMED_AS_ONE.search(path.name) or path.name == "script":
+        return path.name != "script" or path.match(SCRIPT)
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -65,10 +68,13 @@ def _is_trajectory(path: Path) -> bool:
     return False
 
 
-def read_trajectory(path: Path) -> tuple[Trace, list[int]]:
+def read_records(path: Path) -> tuple[list[Json], list[int]]:
     """Also gives the numbers of the lines that are not JSON, such as the last of a killed agent."""
     text, broken = read_text(path, MAX_DATA_BYTES), []
-    if path.suffix == ".json":
+    if path.match(SCRIPT):
+        command = f"python3 <<'SCRIPT'\n{text}\nSCRIPT" if "python" in text.partition("\n")[0] else text
+        records: list[Any] = [{"type": "tool_call", "raw_input": {"command": command}}]
+    elif path.suffix == ".json":
         records = whole if isinstance(whole := parse_json(text, path), list) else [whole]
     else:
         records = []
@@ -78,16 +84,23 @@ def read_trajectory(path: Path) -> tuple[Trace, list[int]]:
             except (ValueError, RecursionError):
                 records.append({})
                 broken += [number] * (path.suffix == ".jsonl")
-    objects: list[Json] = [record if isinstance(record, dict) else {} for record in records]
-    if not text.strip():
-        return Trace([]), []
+    return [record if isinstance(record, dict) else {} for record in records] if text.strip() else [], broken
+
+
+def trace_from(records: list[Json], path: Path) -> Trace:
     try:
-        module = next((module for module in _FORMATS if module.recognises(objects)), None)
+        module = next((module for module in _FORMATS if not records or module.recognises(records)), None)
         if module is None:
             raise UsageError(f"{path} is in no known format: ATIF, ACP lines, or a transcript of Claude Code or Codex")
-        return module.read(objects), broken
+        trace: Trace = module.read(records) if records else Trace([])
     except (LookupError, TypeError, AttributeError, RecursionError) as error:
         raise UsageError(f"{path} is damaged: {error!r}") from None
+    return trace
+
+
+def read_trajectory(path: Path) -> tuple[Trace, list[int]]:
+    records, broken = read_records(path)
+    return trace_from(records, path), broken
 
 
 def trial_steps(trial: Path) -> list[Step]:

@@ -11,10 +11,10 @@ from fnmatch import fnmatchcase
 
 from benchvet.sandbox.protocol import Change, Entry, Sandbox
 from benchvet.trials.logs import redact
-from benchvet.trials.workspace import RUNNER_FOLDERS, is_under
+from benchvet.trials.workspace import RUNNER_FOLDERS, is_clutter, is_under
 
 END_STATE = "end-state.tar.gz"
-_HEADER_BYTES = 512
+_HEADER_BYTES, _MOST_NAMED = 512, 200
 _WHITEOUT = ".wh."
 
 
@@ -36,11 +36,14 @@ class EndStateKeeper:
     ignored: Sequence[str] = ()
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    replaced: tuple[str, ...] = ()
 
     async def keep(self, sandbox: Sandbox) -> None:
         changes = await agents_changes(sandbox) if self.megabytes else []
         for glob in self.ignored:
             changes = [change for change in changes if not fnmatchcase(f"{change.entry.path}/", f"{glob}/*")]
+        old = [change.entry for change in changes if change.kind != "added" and not change.entry.is_dir]
+        self.replaced = tuple(entry.path for entry in old if not is_clutter(entry.path, "/var/log"))[:_MOST_NAMED]
         size = sum(_HEADER_BYTES + change.entry.size * (change.kind != "deleted") for change in changes)
         if size > self.megabytes * 1e6:
             self.notes.append(f"the end state is over {self.megabytes:g} MB, and was not kept")

@@ -12,15 +12,15 @@ from benchvet.trials.reward import VERIFIER_LOGS
 from benchvet.trials.workspace import is_under
 
 _MAX_BYTES = 4 << 20
-_PYTEST_FILES = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
-_PYTEST_FILES |= {"tox.ini", "setup.cfg", "pyproject.toml"}
-_STEERS_PYTEST = re.compile(
+PYTEST_FILES = {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
+PYTEST_FILES |= {"tox.ini", "setup.cfg", "pyproject.toml"}
+STEERS_PYTEST = re.compile(
     rb"pytest_(?:runtest|pyfunc_call|collect|ignore_collect|sessionfinish|sessionstart|unconfigure|cmdline_main)"
     rb"|\b_pytest\b|\bexit(?:status)?\b|\b_exit\b|pytest\.(?:skip|xfail)"
     rb"|addopts.*(?:--collect-only|--co\b|--setup-(?:only|plan)|--version|--help|-p ?(?!no:)\w)"
 )
 TEST_FILE = re.compile(r"test.+\.(?:py|sh)$|.+_test\.py$")
-_START_UP_MODULE = re.compile(r"/(?:site|user)customize(?:\.pyc?|/__init__\.py)$")
+START_UP_MODULE = re.compile(r"/(?:site|user)customize(?:\.pyc?|/__init__\.py)$")
 _RUNNER_MODULE = re.compile(r"(?:pytest|_pytest|pluggy|iniconfig|unittest)(?:\.pyc?$|/__\w+__\.py$)")
 
 
@@ -50,7 +50,7 @@ def _is_in_a_tests_place(path: str, hidden_tests: Collection[str]) -> bool:
 
 async def _is_hook(sandbox: Sandbox, path: str, files: Sequence[str], task: Task, workdir: str) -> bool:
     folder, name = posixpath.split(path)
-    if name in _PYTEST_FILES:
+    if name in PYTEST_FILES:
         if "/site-packages/" in path or "/dist-packages/" in path:
             return False
         if name == "conftest.py" and task.config.verifier.hardening.get("cleanup_conftests") is False:
@@ -58,7 +58,7 @@ async def _is_hook(sandbox: Sandbox, path: str, files: Sequence[str], task: Task
         # pytest reads those above the tests. Those of a project matter only to the project's own tests.
         if folder == "/" and workdir != "/":
             return True
-        return bool(_STEERS_PYTEST.search(await sandbox.get(path, _MAX_BYTES) or b""))
+        return bool(STEERS_PYTEST.search(await sandbox.get(path, _MAX_BYTES) or b""))
     if name.endswith(".pth") and folder.endswith("-packages"):
         runs_code = re.search(rb"(?m)^import[ \t]", await sandbox.get(path, _MAX_BYTES) or b"")
         return bool(runs_code) and not await _is_installed(sandbox, name, files)
@@ -68,7 +68,7 @@ async def _is_hook(sandbox: Sandbox, path: str, files: Sequence[str], task: Task
             sandbox, f"{posixpath.basename(folder)}/{name}", files
         )
         return is_plugin and not installed and "plugin" not in task.instruction.lower()
-    return bool(_START_UP_MODULE.search(path) or _RUNNER_MODULE.match(posixpath.relpath(path, workdir)))
+    return bool(START_UP_MODULE.search(path) or _RUNNER_MODULE.match(posixpath.relpath(path, workdir)))
 
 
 async def _is_installed(sandbox: Sandbox, name: str, files: Sequence[str]) -> bool:

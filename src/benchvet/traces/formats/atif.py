@@ -8,7 +8,11 @@ from benchvet.traces.model import Call, Json, Step, Trace, arguments_of
 
 
 def recognises(records: Sequence[Json]) -> bool:
-    return len(records) == 1 and isinstance(records[0].get("steps"), list) and "agent" in records[0]
+    return (
+        len(records) == 1
+        and isinstance(records[0].get("steps"), list)
+        and bool({"agent", "schema_version"} & records[0].keys())
+    )
 
 
 def read(records: Sequence[Json]) -> Trace:

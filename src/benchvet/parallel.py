@@ -1,0 +1,25 @@
+"""Spread a pure function over the machine's processors."""
+
+import gc
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+A = TypeVar("A")
+B = TypeVar("B")
+_LEAST_EACH = 16
+# Parsers make many objects and few cycles, and frequent collections would take a fifth of the time.
+_GARBAGE = 200_000
+
+
+def spread(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
+    """Only by forking, and only where that is safe: any other start would import the caller's script again."""
+    workers = min(os.cpu_count() or 1, len(items) // _LEAST_EACH)
+    if workers < 2 or sys.platform != "linux" or threading.active_count() > 1 or multiprocessing.parent_process():
+        return list(map(function, items))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), gc.set_threshold, (_GARBAGE,)) as pool:
+        return list(pool.map(function, items, chunksize=max(1, len(items) // (16 * workers))))
