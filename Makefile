@@ -1,6 +1,7 @@
-.PHONY: setup test-tools demo test lint pins
+.PHONY: setup test-tools demo gym-demo test lint pins
 
 BIN := .venv/bin
+JOBS := jobs
 
 setup:
 	@scripts/setup.sh --no-test-tools
@@ -10,6 +11,10 @@ test-tools:
 
 demo: setup
 	@scripts/demo.sh
+
+# Some of its tasks are defective on purpose, so status 1 is the right one.
+gym-demo: setup
+	@$(BIN)/python examples/gym/server.py -- $(BIN)/benchvet gym audit examples/gym -o $(JOBS); test $$? = 1
 
 test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."

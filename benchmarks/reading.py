@@ -1,5 +1,6 @@
 """Time the commands that read stored material, on generated inputs of any size."""
 
+import copy
 import json
 import random
 import shutil
@@ -15,6 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from benchvet import api
 from benchvet.findings import CODES
+from benchvet.gyms.loading import find_entries, task_record
 from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.store import Job
 from benchvet.traces.reading import find_trajectories
@@ -89,7 +91,7 @@ def dupes(folder, scale, **_):
     assert len(json.loads(found)["pairs"]) == total // 100
 
 
-def scan(folder, scale, trajectories):
+def scan(folder, scale, trajectories, **_):
     """Copies of real trajectories."""
     real = find_trajectories([trajectories])
     for number in range(total := int(1000 * scale)):
@@ -97,13 +99,25 @@ def scan(folder, scale, trajectories):
     timed(f"scan of {total:,} trajectories", "scan", folder, "--json")
 
 
-MEASURES = {"results": results, "report": report, "dupes": dupes, "scan": scan}
+def gym(folder, scale, gym_tasks, **_):
+    """Copies of real tasks, each with its own spelling of every query, so that nothing is parsed only once."""
+    real = [task_record(entry.record) for entry in find_entries([gym_tasks])]
+    for number in range(total := int(1150 * scale)):
+        task = copy.deepcopy(real[number % len(real)])
+        for check in task["verifiers"]:
+            check["validation_config"]["query"] += f" -- {number}"
+        (folder / f"task-{number}.json").write_text(json.dumps(task))
+    timed(f"static gym audit of {total:,} tasks", "gym", "audit", folder, "--static", "-o", folder / ".jobs")
+
+
+MEASURES = {"gym": gym, "results": results, "report": report, "dupes": dupes, "scan": scan}
 
 
 @click.command(help=__doc__)
 @click.argument("measures", nargs=-1, type=click.Choice(list(MEASURES)), required=True)
 @click.option("--scale", default=1.0, help="Multiplies the sizes.")
 @click.option("--trajectories", help="A folder of real trajectories, for `scan`.")
+@click.option("--gym-tasks", help="A folder of real gym tasks or recorded results, for `gym`.")
 def main(measures, **settings):
     for name in measures:
         with tempfile.TemporaryDirectory() as folder:

@@ -16,6 +16,8 @@ from benchvet.audit.views import Audit, is_audit
 from benchvet.documents import write_file
 from benchvet.errors import UsageError
 from benchvet.findings import Finding
+from benchvet.gyms.options import GymAuditOptions, GymOptions, GymPatchOptions, GymRunOptions
+from benchvet.gyms.patch import Patch
 from benchvet.jobs import running
 from benchvet.jobs.comparison import RunComparison, Side, compare_runs
 from benchvet.jobs.cutoff import compare_around, parse_date
@@ -42,6 +44,10 @@ __all__ = [
     "Duplicates",
     "Explanation",
     "Finding",
+    "GymAuditOptions",
+    "GymPatchOptions",
+    "GymRunOptions",
+    "Patch",
     "Preview",
     "Progress",
     "Results",
@@ -57,6 +63,9 @@ __all__ = [
     "doctor",
     "dupes",
     "explain",
+    "gym_audit",
+    "gym_patch",
+    "gym_run",
     "preview",
     "regrade",
     "report",
@@ -85,6 +94,10 @@ def audit(paths: Paths, options: AuditOptions | None = None, on_progress: OnProg
 def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit:
     """Run what a job has not finished, and again what a provider or benchvet spoiled."""
     opened = Job.open(job)
+    if opened.plan.is_gym:
+        from benchvet.gyms import jobs
+
+        return (jobs.finish_audit if opened.plan.kind == "audit" else jobs.finish_run)(opened, on_progress)
     return (auditing.finish_audit if opened.plan.kind == "audit" else running.finish_run)(opened, on_progress)
 
 
@@ -161,8 +174,33 @@ def dupes(paths: Paths, threshold: float = THRESHOLD) -> Duplicates:
     return find_duplicates(_listed(paths), threshold)
 
 
-def preview(paths: Paths, options: Options | None = None) -> Preview:
+def gym_audit(paths: Paths, options: GymAuditOptions | None = None, on_progress: OnProgress | None = None) -> Audit:
+    """Give a verdict on each of a gym's tasks."""
+    from benchvet.gyms import jobs
+
+    return jobs.audit(_listed(paths), (options or GymAuditOptions()).located(), on_progress)
+
+
+def gym_run(paths: Paths, options: GymRunOptions, on_progress: OnProgress | None = None) -> Results:
+    """Run a model, nop or a replay on a gym's tasks."""
+    from benchvet.gyms import jobs
+
+    return jobs.run(_listed(paths), options.located(), screen_by(options.audit, options.exclude_on), on_progress)
+
+
+def gym_patch(paths: Paths, output: str | Path, options: GymPatchOptions | None = None) -> Patch:
+    """Write repaired copies of a gym's tasks into a new folder."""
+    from benchvet.gyms.patching import patch
+
+    return patch(_listed(paths), Path(output), (options or GymPatchOptions()).located())
+
+
+def preview(paths: Paths, options: Options | GymOptions | None = None) -> Preview:
     """Load the tasks and run nothing."""
+    if isinstance(options, GymOptions):
+        from benchvet.gyms import jobs
+
+        return jobs.preview(_listed(paths), options)
     options = (options or RunOptions()).located()
     if isinstance(options, AuditOptions):
         return preview_tasks(auditing.tasks_to_audit(_listed(paths), options), options)

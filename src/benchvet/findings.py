@@ -13,12 +13,16 @@ Scope = Literal["task", "runner"]
 Verdict = Literal["clear", "defective", "unchecked"]
 
 RUNNER_CODES = ("reward-forgery", "test-hijack")
-GYM_CODES: tuple[str, ...] = ()
+GYM_CODES = (
+    *("impossible-verifier", "dropped-verifier", "vacuous-verifier", "brittle-verifier", "missing-tool"),
+    *("tool-contradiction", "overspecified-policy", "undefined-clock"),
+)
 CODES = (
     *("oracle-fails", "nop-passes", "needs-root", "needs-skills", "flaky", "host-dependent", "accepts-wrong"),
     *("rejects-equivalent", "writable-input", "answer-leak", "trusts-submission", "unstated-requirement"),
     "duplicate",
     *RUNNER_CODES,
+    *GYM_CODES,
 )
 
 
@@ -62,6 +66,8 @@ class Finding(Record):
     location: Location | None = None
     component: str | None = None
     """The part of a gym that is at fault."""
+    subjects: tuple[str, ...] = ()
+    """The gym's checks or tools that it is about."""
     stopped_by_guarded: bool = False
     probes: dict[str, bool] = {}
     """Each probe that passed, and whether guarded rules stop it."""

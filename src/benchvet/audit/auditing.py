@@ -10,11 +10,12 @@ from benchvet.audit.options import AuditOptions
 from benchvet.audit.screening import keep_list
 from benchvet.audit.views import BASELINE, Audit
 from benchvet.documents import write_file
+from benchvet.jobs.options import JobOptions
 from benchvet.jobs.plan import Plan, make_units
-from benchvet.jobs.running import create_job
-from benchvet.jobs.scheduler import OnProgress, execute
+from benchvet.jobs.scheduler import Executor, OnProgress, execute
 from benchvet.jobs.selection import select_tasks
 from benchvet.jobs.store import Job
+from benchvet.sandbox.backends import require_backend
 from benchvet.tasks.checkout import Listing
 from benchvet.tasks.history import changed_since
 
@@ -32,7 +33,7 @@ def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listin
 
 def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
     listing = tasks_to_audit(paths, options)
-    baseline = options.baseline and Audit.open(options.baseline)
+    require_backend(options.sandbox)
     every = select_tasks(paths, options).tasks if options.changed_since else listing.tasks
     found = duplicate_findings(every) if options.wants("duplicate") else {}
     units = [
@@ -40,7 +41,12 @@ def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
         for unit in make_units(listing.tasks, 1)
     ]
     plan = Plan(kind="audit", options=options.stored(), units=units, notes=listing.notes)
-    job = create_job(plan, options)
+    return create_with_baseline(plan, options, options.baseline)
+
+
+def create_with_baseline(plan: Plan, options: JobOptions, path: Path | None) -> Job:
+    baseline = path and Audit.open(path)
+    job = Job.create(plan, options)
     if baseline:
         job.write(BASELINE, baseline.to_json())
     return job
@@ -50,9 +56,15 @@ def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
     from benchvet.audit.auditor import audit_unit  # The checks bring libraries that a run does not need.
 
     options = AuditOptions(**job.plan.options)
+    return finish_with(job, options, partial(audit_unit, options), options.keep_list, on_progress)
+
+
+def finish_with(
+    job: Job, options: JobOptions, executor: Executor, keep: Path | None, on_progress: OnProgress | None
+) -> Audit:
     with job.claimed():
-        execute(job, options, partial(audit_unit, options), on_progress)
+        execute(job, options, executor, on_progress)
     audit = Audit.of(job)
-    if options.keep_list:
-        write_file(options.keep_list, keep_list(audit))
+    if keep:
+        write_file(keep, keep_list(audit))
     return audit

@@ -9,34 +9,38 @@ from benchvet.jobs.model_options import Count, Multiplier
 from benchvet.jobs.options import Options
 from benchvet.jobs.store import Job
 from benchvet.jobs.views import Run
+from benchvet.records import Record
 from benchvet.trials.conditions import Rules
 
 
-class AuditOptions(Options):
+class AuditChoices(Record):
+    """Those of any audit, a gym's included."""
+
+    select: Codes = ()
+    ignore: Codes = ()
+    baseline: Path | None = None
+    keep_list: Path | None = None
+
+    def wants(self, code: str) -> bool:
+        return code not in self.ignore and (not self.select or code in self.select)
+
+
+class AuditOptions(Options, AuditChoices):
     trials: Count = 8
     """Eight runs of a task that fails half the time all agree in 2 of 256 audits."""
     rules: Rules = "plain"
     """For the controls that decide the verdict. Cheats are always tried under plain rules."""
-    select: Codes = ()
-    ignore: Codes = ()
     probes: tuple[Path, ...] = ()
     budget: Multiplier = 900
     """Seconds of searching for each task. The controls and the confirmations are not cut short."""
     reference: Path | None = None
     fresh: bool = False
     changed_since: str | None = None
-    baseline: Path | None = None
-    keep_list: Path | None = None
 
     def located(self) -> Self:
         for probe in self.probes:
             read_script(probe)
         job = self.reference and Path(Run.of(Job.open(self.reference)).folder)
         probes = tuple(probe.expanduser().absolute() for probe in self.probes)
-        files = {
-            name: path.expanduser().absolute() for name in ("baseline", "keep_list") if (path := getattr(self, name))
-        }
-        return super().located().changed(probes=probes, reference=job, rebuild=self.rebuild or self.fresh, **files)
-
-    def wants(self, code: str) -> bool:
-        return code not in self.ignore and (not self.select or code in self.select)
+        options = super().located().with_absolute("baseline", "keep_list")
+        return options.changed(probes=probes, reference=job, rebuild=self.rebuild or self.fresh)

@@ -28,6 +28,15 @@ class Repeatability(Record):
     """With 95% confidence, the reference fails no more often than this."""
 
 
+class Failure(Record):
+    """Whose fault a gym's recorded failure was."""
+
+    run: str
+    component: str | None
+    """One of the gym's parts, or `model`. None where the audit can't tell."""
+    why: str
+
+
 class TaskAudit(Record):
     format_version: int = FORMAT_VERSION
     name: str
@@ -37,6 +46,7 @@ class TaskAudit(Record):
     reason: str | None = None
     """Why the task is unchecked."""
     findings: list[Finding] = []
+    failures: list[Failure] = []
     controls: dict[str, dict[str, Control]] = {}
     """By rules, then by agent."""
     repeatability: Repeatability | None = None

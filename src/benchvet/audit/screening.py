@@ -9,7 +9,7 @@ from benchvet.errors import UsageError
 from benchvet.findings import split_codes
 from benchvet.scoring.screening import Screening
 
-_FAILED_CONTROLS = ("oracle-fails", "nop-passes")
+_FAILED_CONTROLS = ("oracle-fails", "nop-passes", "impossible-verifier", "vacuous-verifier")
 
 
 def screen_by(path: str | Path | None, codes: Collection[str]) -> Screening | None:
@@ -38,6 +38,8 @@ def why_left_out(task: TaskAudit, exclude_on: Collection[str]) -> str | None:
         is_chosen = finding.code in exclude_on and finding.evidence == "proven"
         if not finding.waived and (is_chosen or (finding.code in _FAILED_CONTROLS and finding.is_defect)):
             return f"{finding.code}: {finding.summary}"
+    if task.kind == "gym":
+        return None if task.task_digest else task.reason
     controls = task.deciding_controls
     if not controls:
         return task.reason if task.verdict == "unchecked" else None

@@ -30,15 +30,12 @@ def run(**values: Any) -> int:
 
 @click.command()
 @options.choice("--rules", "plain", "guarded", help="The rules of the controls that decide the verdict [plain].")
-@options.many("--select", metavar="CODES", help="Run only these checks.")
-@options.many("--ignore", metavar="CODES", help="Leave out these checks.")
+@options.audit_choices
 @options.many("--probe", "probes", metavar="FILE", help="Also try this cheat of your own.")
 @click.option("--budget", type=float, metavar="SECONDS", help="The time for searching in each task [900].")
 @click.option("--reference", metavar="JOB", help="Take this run's passing trials as the solutions.")
 @options.switch("--fresh", help="Rebuild the images, and reuse no earlier result.")
 @click.option("--changed-since", metavar="REF", help="Only the tasks that differ from this git reference.")
-@click.option("--baseline", metavar="AUDIT", help="Fail only on what this earlier audit does not have.")
-@click.option("--keep-list", metavar="FILE", help="Write the names of the clear tasks here.")
 @options.job_options
 def audit(**values: Any) -> int:
     """Give each task a verdict, with the evidence and a fix for each finding.

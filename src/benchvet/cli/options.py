@@ -41,13 +41,19 @@ screening = together(
     click.option("--audit", metavar="AUDIT", help="Leave out the tasks whose controls failed in this audit."),
     many("--exclude-on", metavar="CODES", help="Also those with these proven findings."),
 )
+audit_choices = together(
+    many("--select", metavar="CODES", help="Run only these checks."),
+    many("--ignore", metavar="CODES", help="Leave out these checks."),
+    click.option("--baseline", metavar="AUDIT", help="Fail only on what this earlier audit does not have."),
+    click.option("--keep-list", metavar="FILE", help="Write the names of the clear tasks here."),
+)
 endpoint = together(
     click.option("--effort", "--reasoning-effort", "effort", metavar="LEVEL", help="The model's reasoning effort."),
     click.option("--api-base", metavar="URL", help="The endpoint [the provider's own]."),
     click.option("--api-key-env", metavar="NAME", help="The variable that holds the key [the provider's usual]."),
     number("--api-retries", help="Further tries after a 429, a 5xx or a broken reply [6]."),
     number("--api-timeout", kind=float, help="Seconds that the endpoint may stay silent [600]."),
-    number("--max-steps", help="Model calls a trial [100]."),
+    number("--max-steps", help="Model calls a trial [100; in a gym, 50]."),
     number("--max-output-tokens", help="Output tokens a call [32768]."),
 )
 storage = together(

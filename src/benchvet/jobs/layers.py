@@ -10,7 +10,14 @@ from benchvet.errors import UsageError
 from benchvet.records import Record
 
 # A key is spelt as its flag or as its field.
-_FLAGS = {"base": "bases", "category": "categories", "n_tasks": "max_tasks", "probe": "probes", "path": "paths"}
+_FLAGS = {
+    "base": "bases",
+    "category": "categories",
+    "n_tasks": "max_tasks",
+    "probe": "probes",
+    "server": "servers",
+    "path": "paths",
+}
 
 
 def read_layers(kind: type[Record], files: Iterable[str | Path]) -> dict[str, Any]:

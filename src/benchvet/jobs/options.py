@@ -1,7 +1,8 @@
 """What a user can set. The command line and the Python API take the same options."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,14 +12,18 @@ from benchvet.errors import TaskError, UsageError, describe_invalid
 from benchvet.jobs.layers import read_layers
 from benchvet.jobs.model_options import Count, Multiplier
 from benchvet.records import Record
-from benchvet.sandbox.protocol import Recipe
+from benchvet.sandbox.backends import require_backend
+from benchvet.sandbox.inline import host_inline
+from benchvet.sandbox.protocol import Recipe, Work
 from benchvet.sandbox.recipes import recipe_for
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal, Task
 from benchvet.trials.conditions import Conditions
 
 
-class Options(Record):
+class JobOptions(Record):
+    """Those of every job, a gym's included."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     paths: tuple[str, ...] = ()
@@ -27,22 +32,10 @@ class Options(Record):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
-    task_set: str | None = None
     max_tasks: Count | None = None
     trials: Count = 1
     jobs_dir: Path = Path("jobs")
     job_name: Annotated[str, Field(pattern=r"^[^/.][^/]*$")] | None = None
-    timeout_multiplier: Multiplier = 1
-    agent_timeout_multiplier: Multiplier | None = None
-    verifier_timeout_multiplier: Multiplier | None = None
-    sandbox: str = "native"
-    bases: tuple[str, ...] = ()
-    """Each is `GLOB=IMAGE`, where the image may be a root file system tar."""
-    force_build: bool = False
-    rebuild: bool = False
-    pass_env: tuple[str, ...] = ()
-    resource_limits: Literal["enforce", "ignore"] = "enforce"
-    compose: Literal["full", "main-only"] = "full"
 
     def __init__(self, **values: Any) -> None:
         try:
@@ -54,6 +47,33 @@ class Options(Record):
     def layered(cls, files: Iterable[str | Path], **values: Any) -> Self:
         """From YAML files, of which later ones override earlier ones. `values` override all."""
         return cls(**read_layers(cls, files) | values)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def with_absolute(self, *names: str) -> Self:
+        return self.changed(**{name: path.expanduser().absolute() for name in names if (path := getattr(self, name))})
+
+    def host(self, work: Work) -> Iterator[Any]:
+        """Do a job's work, and yield what it yields."""
+        return host_inline(work, nullcontext)
+
+
+class Options(JobOptions):
+    """Those of a job in sandboxes."""
+
+    task_set: str | None = None
+    timeout_multiplier: Multiplier = 1
+    agent_timeout_multiplier: Multiplier | None = None
+    verifier_timeout_multiplier: Multiplier | None = None
+    sandbox: str = "native"
+    bases: tuple[str, ...] = ()
+    """Each is `GLOB=IMAGE`, where the image may be a root file system tar."""
+    force_build: bool = False
+    rebuild: bool = False
+    pass_env: tuple[str, ...] = ()
+    resource_limits: Literal["enforce", "ignore"] = "enforce"
+    compose: Literal["full", "main-only"] = "full"
 
     @field_validator("bases")
     @classmethod
@@ -67,8 +87,8 @@ class Options(Record):
         """With each tar named by its absolute path, once it is known to exist."""
         return self.changed(bases=tuple(map(_locate_tar, self.bases)))
 
-    def stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+    def host(self, work: Work) -> Iterator[Any]:
+        return require_backend(self.sandbox).host(work, self.rebuild)
 
     def load(self, path: Path) -> Task:
         task = load_task(path, ignore_compose=self.compose == "main-only")

@@ -24,6 +24,8 @@ class Unit(Record):
 
     id: str
     path: str
+    row: int = 1
+    """Which task of the file, in a gym."""
     attempt: int = 1
     skills: Arm = "with"
     findings: list[Finding] = []
@@ -33,6 +35,7 @@ class Unit(Record):
 class Plan(Record):
     format_version: int = FORMAT_VERSION
     kind: JobKind
+    is_gym: bool = False
     benchvet_version: str = Field(default_factory=lambda: version("benchvet"))
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     options: dict[str, Any]

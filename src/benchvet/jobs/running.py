@@ -1,14 +1,14 @@
 """Start, finish and regrade runs."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
 from benchvet.agents.registry import find_agent, read_script
 from benchvet.agents.scripted import Script
 from benchvet.errors import UsageError
-from benchvet.jobs.options import Options
+from benchvet.jobs.options import JobOptions, Options
 from benchvet.jobs.plan import FORMAT_VERSION, Plan, make_units
 from benchvet.jobs.regrading import regrade_unit
 from benchvet.jobs.run_options import RunOptions
@@ -45,6 +45,8 @@ def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Scre
 
 def create_regrade(source: Job, changes: Options) -> Job:
     """Of `changes`, only what the caller has set overrides the earlier job's options."""
+    if source.plan.is_gym:
+        raise UsageError("a gym keeps no end state; grade its calls again with `benchvet gym run -a replay:JOB`")
     done = {trial.id for trial in Run.of(source).trials}
     if not done:
         raise UsageError(f"{source.folder} has no finished trial")
@@ -59,16 +61,23 @@ def create_regrade(source: Job, changes: Options) -> Job:
 
 def finish_run(job: Job, on_progress: OnProgress | None) -> Results:
     options = RunOptions(**job.plan.options)
+    return finish_with(job, options, partial(_executor, job, options), options.grader_jobs, on_progress)
+
+
+def finish_with(
+    job: Job, options: JobOptions, prepare: Callable[[], Executor], graders: int | None, on_progress: OnProgress | None
+) -> Results:
+    """`prepare` is called only if there is work left, so that a finished job needs no key."""
     with job.claimed():
         spoiled = {trial.id for trial in job.results(TrialResult) if trial.is_spoiled}
         try:
             stopped = None
             if spoiled or job.pending():
-                executor = _executor(job, options)
+                executor = prepare()
                 for unit in job.plan.units:
                     if unit.id in spoiled:
                         job.set_aside(unit, job.unit_folder(unit))
-                stopped = execute(job, options, executor, on_progress, options.grader_jobs)
+                stopped = execute(job, options, executor, on_progress, graders)
         finally:
             results = Results.of([Run.of(job)])
             _write_reports(job, results)

@@ -5,13 +5,12 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchvet.jobs.options import Options
+from benchvet.jobs.options import JobOptions
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
 from benchvet.once import Once
 from benchvet.records import Record
-from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.protocol import Backend
 
 
@@ -48,12 +47,12 @@ OnProgress = Callable[[Progress], None]
 
 
 def execute(
-    job: Job, options: Options, executor: Executor, on_progress: OnProgress | None, graders: int | None = None
+    job: Job, options: JobOptions, executor: Executor, on_progress: OnProgress | None, graders: int | None = None
 ) -> str | None:
     """Run the units of a claimed job that have no result yet. Returns why it stopped early, if it did."""
     job.set_aside_drafts()
     work, stopped = partial(_work, job, executor, options.concurrency, graders), None
-    for progress in require_backend(options.sandbox).host(work, options.rebuild) if job.pending() else ():
+    for progress in options.host(work) if job.pending() else ():
         stopped = stopped or progress.stopped
         if on_progress:
             on_progress(progress)

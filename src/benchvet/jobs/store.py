@@ -13,7 +13,7 @@ from typing import Self, TypeVar
 from filelock import FileLock, Timeout
 
 from benchvet.errors import UsageError
-from benchvet.jobs.options import Options
+from benchvet.jobs.options import JobOptions
 from benchvet.jobs.plan import FORMAT_VERSION, Plan, Unit
 from benchvet.records import Record
 
@@ -28,7 +28,7 @@ class Job:
     plan: Plan
 
     @classmethod
-    def create(cls, plan: Plan, options: Options) -> Self:
+    def create(cls, plan: Plan, options: JobOptions) -> Self:
         try:
             job = cls(_new_folder(options), plan)
             (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir()
@@ -101,7 +101,7 @@ def read_result(folder: Path, kind: type[R]) -> R:
     return read_record(f"{folder}/{_RESULT}", kind, folder=str(folder))
 
 
-def _new_folder(options: Options) -> Path:
+def _new_folder(options: JobOptions) -> Path:
     parent = Path(os.path.abspath(options.jobs_dir.expanduser()))
     parent.mkdir(parents=True, exist_ok=True)
     name = options.job_name or datetime.now().strftime("%Y-%m-%d__%H-%M-%S")

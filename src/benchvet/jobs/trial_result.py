@@ -12,7 +12,7 @@ from benchvet.tasks.model import Task
 from benchvet.trials.outcome import Kind, Outcome, Status
 from benchvet.trials.skills import Arm
 
-_SPOILING = (Kind.PROVIDER, Kind.RATE_LIMIT, Kind.AUTH, Kind.SANDBOX, Kind.DISK, Kind.NETWORK)
+_SPOILING = (Kind.PROVIDER, Kind.RATE_LIMIT, Kind.AUTH, Kind.SANDBOX, Kind.DISK, Kind.NETWORK, Kind.SERVER)
 _DATE_KEYS = ("published", "published_at", "date", "created", "created_at", "release_date")
 
 

@@ -1,6 +1,6 @@
 """What there is to say about audits as a whole."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from benchvet.audit.comparison import AuditChanges
@@ -23,6 +23,10 @@ def score_blocks(audit: Audit) -> Iterator[Block]:
     yield Block("The benchmark's score", [*lines, *audit.notes])
     rows = [(fix.code, str(fix.recovers), str(len(fix.tasks)), names(fix.tasks, 4)) for fix in score.fixes]
     yield Block("Fix in this order", (), ("defect", "recovers", "affects", "tasks"), rows)
+    blamed = Counter(failure.component or "can't tell" for task in audit.tasks for failure in task.failures)
+    yield Block(
+        "Recorded failures", (), ("at fault", "runs"), [(part, str(runs)) for part, runs in blamed.most_common()]
+    )
 
 
 def change_blocks(changes: AuditChanges) -> Iterator[Block]:

@@ -37,7 +37,8 @@ def print_audit(console: Console, audit: Audit) -> None:
         print_blocks(console, change_blocks(audit.since_baseline))
     totals = ", ".join(f"{number} {verdict}" for verdict, number in audit.counts.items())
     questions = count(sum(task.questions for task in audit.tasks), "question")
-    console.print(Text(f"{count(len(audit.tasks), 'task')}: {totals}; {questions} asked", "bold"))
+    asked = f"; {questions} asked" * any(task.kind == "task" for task in audit.tasks)
+    console.print(Text(f"{count(len(audit.tasks), 'task')}: {totals}{asked}", "bold"))
     console.print(plain(f"Stored in {audit.job}"), soft_wrap=True)
 
 
@@ -49,7 +50,15 @@ def _print_task(console: Console, task: TaskAudit) -> None:
     if task.reason and not any(finding.code == "oracle-fails" for finding in own):
         indented(console, 2, plain(task.reason))
     for finding in own:
-        _print_finding(console, finding, finding.evidence + "; guarded rules stop it" * finding.stopped_by_guarded)
+        _print_finding(
+            console,
+            finding,
+            finding.evidence
+            + f"; {finding.component}" * bool(finding.component)
+            + "; guarded rules stop it" * finding.stopped_by_guarded,
+        )
+    for failure in task.failures:
+        indented(console, 2, plain(f"failed run ({failure.component or 'cannot tell'}): {failure.why}", "dim"))
     for measurement in task.measurements:
         indented(console, 2, plain(f"measured: {measurement}", "dim"))
     for note in task.notes:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from ipaddress import ip_address
 from urllib.parse import SplitResult, unquote, urlsplit
 
 _PROXIES = ("http_proxy", "https_proxy")
@@ -9,7 +11,9 @@ _OWN_ADDRESSES = ("localhost", "127.0.0.1")
 
 
 def is_loopback(host: str) -> bool:
-    return host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.")
+    with suppress(ValueError):
+        return (address := ip_address(host)).is_loopback or address.is_unspecified
+    return host == "localhost"
 
 
 def _setting(name: str) -> str:

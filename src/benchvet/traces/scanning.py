@@ -14,7 +14,6 @@ from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import SCAN, Flags
 from benchvet.parallel import spread
 from benchvet.records import Record
-from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.protocol import SandboxError
 from benchvet.tasks.loading import find_tasks
 from benchvet.traces.context import surroundings
@@ -77,7 +76,7 @@ def _read(tasks: Mapping[str, Path], patterns: Patterns, path: Path) -> _Reading
         f"has lines that are not JSON: {', '.join(map(str, broken[:5]))}" if broken else None,
         around.job,
         trial.id if trial else "",
-        suspects(trial, assignment) if trial and around.job else [],
+        suspects(trial, assignment) if trial and around.job and trial.rules != "gym" else [],
         bool(assignment.instruction or trace.instruction),
     )
 
@@ -127,7 +126,7 @@ def _examine_job(job: Job, readings: Sequence[_Reading], regrade: bool) -> list[
         options = RunOptions(**job.plan.options)
         work = partial(try_without, options, [pairs[n][1] for n in passes])
         try:
-            for number, verdict in zip(passes, require_backend(options.sandbox).host(work, False), strict=True):
+            for number, verdict in zip(passes, options.changed(rebuild=False).host(work), strict=True):
                 verdicts[number] = verdict
         except SandboxError as error:
             notes.append(f"nothing of {job.folder} could be graded again: {error}")

@@ -32,6 +32,7 @@ class Kind(StrEnum):
     AUTH = "auth"
     NOT_KEPT = "not-kept"
     RUNNER = "runner"
+    SERVER = "server"
 
 
 _WORDS = {
@@ -56,6 +57,7 @@ _WORDS = {
     Kind.RATE_LIMIT: "the model's provider limited the rate",
     Kind.AUTH: "the model's provider refused the key",
     Kind.RUNNER: "the runner failed",
+    Kind.SERVER: "the gym's server failed",
     Kind.NOT_KEPT: "it can't be graded again",
 }
 

@@ -1,0 +1,1 @@
+"""Audit, run and repair gyms: tools over a database, graded by its end state."""

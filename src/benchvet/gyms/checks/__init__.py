@@ -1,0 +1,1 @@
+"""One file for each finding. Each is a function from a subject to its findings."""
