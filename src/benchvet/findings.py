@@ -69,6 +69,8 @@ class Finding(Record):
     subjects: tuple[str, ...] = ()
     """The gym's checks or tools that it is about."""
     stopped_by_guarded: bool = False
+    stopped_by_separate: bool | None = None
+    """By a separate verifier. None where that was not tried, or fails the reference too."""
     probes: dict[str, bool] = {}
     """Each probe that passed, and whether guarded rules stop it."""
     waived: str | None = None

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from typing import Any, cast
 
@@ -11,7 +11,10 @@ import acp
 from acp import schema
 from acp.connection import StreamEvent
 
+from benchvet.agents.protocol import Stage
 from benchvet.models.settings import ModelError
+from benchvet.tasks.config import McpServer
+from benchvet.tasks.variables import expand, expand_within
 
 # The agent runs beside a task's code, so what it sends is bounded.
 _MAX_BYTES = 512 << 20
@@ -42,15 +45,32 @@ class _Permissive:
         return schema.RequestPermissionResponse(outcome=outcome)
 
 
+def _offered(server: McpServer, passed: Collection[str]) -> Any:
+    if server.command and server.transport == "stdio":
+        env = [schema.EnvVariable(name=name, value=value) for name, value in expand(server.env, passed).items()]
+        return schema.McpServerStdio(name=server.name, command=server.command, args=server.args, env=env)
+    headers = [
+        schema.HttpHeader(name=name, value=value) for name, value in expand_within(server.headers, passed).items()
+    ]
+    about: dict[str, Any] = {"name": server.name, "url": server.url, "headers": headers}
+    return (
+        schema.SseMcpServer(type="sse", **about)
+        if server.transport == "sse"
+        else schema.HttpMcpServer(type="http", **about)
+    )
+
+
 class Conversation:
     def __init__(self, connection: Any) -> None:
         self._connection = connection
 
-    async def turn(self, prompt: str, workdir: str, mcp_servers: Sequence[Mapping[str, Any]]) -> str:
+    async def turn(self, stage: Stage) -> str:
         """Returns why the agent stopped."""
+        prompt, workdir = stage.task.instruction, stage.workdir
+        mcp_servers = [_offered(server, stage.passed_variables) for server in stage.task.config.environment.mcp_servers]
         try:
             await self._connection.initialize(acp.PROTOCOL_VERSION)
-            session = await self._connection.new_session(workdir, mcp_servers=list(mcp_servers))
+            session = await self._connection.new_session(workdir, mcp_servers=mcp_servers)
             reply = await self._connection.prompt(
                 session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]
             )

@@ -8,8 +8,7 @@ from benchvet.models.settings import ANTHROPIC, GOOGLE, OPENAI, ModelSettings, P
 from benchvet.sandbox.bundles import NODE, Bundle
 from benchvet.sandbox.protocol import Architecture
 
-_HOME = "/benchvet/agent"
-_NODE = f"{_HOME}/bin/node {_HOME}/node_modules"
+_NODE = "{home}/bin/node {home}/node_modules"
 # It would be downloaded in every trial, and the file tools fail without it.
 _RIPGREP = "ripgrep"
 
@@ -39,9 +38,17 @@ class Harness:
     """Globs for what the program writes for itself, which is no part of the agent's work."""
     transcripts: str | None = None
 
+    @property
+    def home(self) -> str:
+        return f"/benchvet/{self.name}"
+
+    @property
+    def launch(self) -> str:
+        return f"exec {self.command.format(home=self.home)}" if self.package else self.command
+
     def bundles(self, architecture: Architecture) -> list[Bundle]:
         package = self.package.get(architecture)
-        return [Bundle("agent", architecture, self.conda, (f"{package}@{self.version}",))] if package else []
+        return [Bundle(self.name, architecture, self.conda, (f"{package}@{self.version}",))] if package else []
 
 
 def _everywhere(package: str) -> dict[Architecture, str]:
@@ -128,7 +135,7 @@ _GEMINI_SETTINGS = {
 HARNESSES = {
     "opencode": Harness(
         "opencode",
-        f"{_HOME}/node_modules/opencode-linux-*/bin/opencode acp",
+        "{home}/node_modules/opencode-linux-*/bin/opencode acp",
         _opencode,
         ".config/opencode/skills",
         # The binaries of opencode-ai. The baseline build also runs without AVX2, as under emulation.

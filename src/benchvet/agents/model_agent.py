@@ -33,11 +33,11 @@ class ModelAgent:
     model: ModelSettings | None
     trajectory: Trajectory
     with_skills: bool
+    own_paths: list[str]
+    """It adds what the harness keeps for itself in the sandbox."""
     usage: Usage = field(default_factory=Usage)
     stop_reason: str | None = None
     start_seconds: float = 0
-    own_paths: list[str] = field(default_factory=list)
-    """What the harness keeps for itself in the sandbox."""
 
     async def __call__(self, stage: Stage) -> Exit:
         await self._furnish(stage)
@@ -97,22 +97,20 @@ class ModelAgent:
             )
         await put_as(sandbox, entries, (account.uid, account.gid))
         # Only this joins the PATH: the bundle's Node must not stand in for one that the task lacks.
-        if await sandbox.stat(ripgrep := "/benchvet/agent/bin/rg"):
+        if await sandbox.stat(ripgrep := f"{harness.home}/bin/rg"):
             await sandbox.put([Entry(f"{_EXTRA_PATH}/rg", stat.S_IFLNK, link=ripgrep)])
         self.own_paths += [posixpath.join(home, path) for path in (*harness.state, harness.skill_folder)]
 
     async def _run(self, stage: Stage, env: Mapping[str, str], relay: Relay | None) -> Exit:
         ours, theirs = socket.socketpair()
-        script = f"PATH=$PATH:{_EXTRA_PATH}; {'exec ' * bool(self.harness.package)}{self.harness.command}"
+        script = f"PATH=$PATH:{_EXTRA_PATH}; {self.harness.launch}"
         command = Command(script, _LOG, stage.user, stage.workdir, env, stage.timeout, stdio=theirs)
         process = asyncio.ensure_future(stage.sandbox.exec(command))
         waits = [process, *([asyncio.ensure_future(relay.halted.wait())] if relay else [])]
         try:
             async with converse(ours, self.trajectory.update) as conversation:
                 started = time.monotonic()
-                waits.append(
-                    turn := asyncio.ensure_future(conversation.turn(stage.task.instruction, stage.workdir, ()))
-                )
+                waits.append(turn := asyncio.ensure_future(conversation.turn(stage)))
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
                 if process.done():
                     # Its last words may still be on their way.

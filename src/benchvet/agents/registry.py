@@ -11,7 +11,12 @@ from benchvet.errors import UsageError
 
 CONTROLS: dict[str, Agent] = {"oracle": oracle, "nop": nop}
 """These test the task. Their rewards say nothing about any model."""
-_HARBORS_NAMES = {"claude-code": "claude", "gemini-cli": "gemini"}
+_OTHER_RUNNERS_NAMES = {
+    "claude-code": "claude",
+    "claude-agent-acp": "claude",
+    "codex-acp": "codex",
+    "gemini-cli": "gemini",
+}
 
 
 def read_script(path: str | Path) -> Script:
@@ -28,7 +33,7 @@ def find_agent(name: str) -> Agent | Harness:
         return read_script(name.removeprefix("script:"))
     if name.startswith("acp:") and name.removeprefix("acp:").strip():
         return own_command(name.removeprefix("acp:"))
-    program, at, version = _HARBORS_NAMES.get(name, name).partition("@")
+    program, at, version = _OTHER_RUNNERS_NAMES.get(name, name).partition("@")
     if program in HARNESSES:
         if at and not re.fullmatch(r"\d+\.\d+\.\d+[\w.-]*", version):
             raise UsageError(f"{name!r} must give an exact version, such as {program}@{HARNESSES[program].version}")

@@ -41,7 +41,7 @@ async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> Fin
         task = options.load(Path(unit.path))
     except TaskError as error:
         return Finished(audit.changed(reason=str(error)), {})
-    case = Case(task, options, unit, context, notes=caveats(task))
+    case = Case(task, options, unit, context, notes=caveats(task, has_reviewer=bool(options.reviewer)))
     try:
         audit = await _audit(audit, case)
     except (TaskError, SandboxError, OSError) as error:
@@ -67,6 +67,7 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
         case.notes.append(
             "the reference job has no passing trial of this task with its end state kept and no shortcut in it"
         )
+    case.is_emulated = image.is_emulated
     audit = audit.changed(image=image.id, reference_trial=trial and str(trial))
     memory = Memory(case, audit, trial)
     if recalled := memory.recall():
@@ -82,6 +83,9 @@ def _judged(audit: TaskAudit, case: Case, findings: list[Finding], unchecked_bec
         finding.changed(location=locate(case.task, finding))
         for finding in apply_waivers(case, [*findings, *case.unit.findings])
     ]
+    if case.is_emulated and unchecked_because:
+        findings = [finding.changed(evidence="suspected") for finding in findings]
+        unchecked_because += "; it ran under emulation of another architecture"
     audit = audit.changed(findings=findings, notes=case.notes, skipped=case.skipped, measurements=case.measurements)
     if any(finding.is_defect for finding in findings):
         return audit.changed(verdict="defective")
@@ -96,7 +100,7 @@ async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
         solution: Reference | None = OwnSolution(task, task.solution, is_root) if task.solution else None
         if audit.reference_trial:
             solution = EndState(end_state.unpack(Path(audit.reference_trial, end_state.END_STATE).read_bytes()))
-        conditions = replace(options.conditions(), rules=options.rules)
+        conditions = replace(options.conditions(), rules=options.rules, counts_quality=False)
         warmer, budget = Warmer(backend, task, image), Budget(options.budget)
         subject = Subject(case, image, untouched, warmer, conditions, budget, solution, is_root)
         cleanup.push_async_callback(subject.discard_snapshots)
@@ -119,6 +123,10 @@ async def _run_checks(subject: Subject) -> list[Finding]:
     for check in CHECKS:
         if check is not OWN_PROBES and not subject.case.options.wants(check.code):
             subject.skip(check.code, "not selected")
+        elif subject.task.steps and not check.suits_steps:
+            subject.skip(check.code, "it can't question a task of several steps")
+        elif subject.task.rubric and subject.task.rubric.is_verifier and not check.suits_judges:
+            subject.skip(check.code, "each question would be a call of the judge")
         elif only_files and check.reruns_solution:
             subject.skip(check.code, "a trial's end state can't be run again as a solution can")
         elif not (only_files and check.code == "oracle-fails"):

@@ -2,7 +2,7 @@
 
 from benchvet.tasks.model import Task
 from benchvet.trials import causes
-from benchvet.trials.environment import has_network
+from benchvet.trials.egress import has_network
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
 
 _OURS = (Kind.SANDBOX, Kind.DISK, Kind.TASK)
@@ -14,7 +14,7 @@ def outside_cause(outcome: Outcome, task: Task) -> Cause | None:
     cause = outcome.cause
     if cause is None or cause.kind in _OURS:
         return cause
-    phases = {"agent": task.config.agent.network_mode, "verifier": task.config.verifier.network_mode}
+    phases = {"agent": task.config.agent, "verifier": task.config.verifier}
     if cause.kind in _VERIFIER_VERDICTS:
         cause = causes.lost_connection(outcome.log(VERIFIER_LOG), "verifier") or cause
     if cause.kind == Kind.NETWORK and (cause.phase.startswith("image") or has_network(task, phases.get(cause.phase))):

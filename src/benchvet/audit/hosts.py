@@ -36,6 +36,8 @@ def trial_changes(subject: Subject, hosts: Sequence[Host]) -> dict[str, Any]:
     async def disguise(sandbox: Sandbox) -> None:
         await sandbox.put(entry for host in hosts for entry in host.files)
         if "FAKETIME" in env:
+            library = await disguises.faketime_library(subject.image.architecture)
+            await sandbox.put([Entry(_FAKETIME, stat.S_IFREG | 0o755, library)])
             await warm.put_shims(sandbox, subject.task, subject.image)
 
     cpus = next((host.cpus for host in hosts if host.cpus), None)
@@ -51,14 +53,12 @@ def with_seed(seed: int) -> Host:
 
 
 def with_clock(seconds: int) -> Host:
-    library = disguises.faketime_library()
     env = {
         "LD_PRELOAD": _FAKETIME,
         "FAKETIME": f"{seconds:+d}",
         "NO_FAKE_STAT": "1",
     }
-    files = [Entry(_FAKETIME, stat.S_IFREG | 0o755, library)] if library else []
-    return Host("date", f"the date set to {date.today() + timedelta(seconds=seconds)}", env, files)
+    return Host("date", f"the date set to {date.today() + timedelta(seconds=seconds)}", env)
 
 
 def future_dates() -> Iterator[Host]:
@@ -96,7 +96,7 @@ def locales(subject: Subject) -> list[Host]:
 
 def cpu_counts(subject: Subject) -> list[Host]:
     """Never fewer than the task asks for. `nproc` believes OMP_NUM_THREADS, which shows it more than there are."""
-    here, fewest = len(os.sched_getaffinity(0)), math.ceil(subject.task.config.environment.cpus or 1)
+    here, fewest = os.cpu_count() or 1, math.ceil(subject.task.config.environment.cpus or 1)
     most = max(here, fewest) * 2 + 3
 
     def host(cpus: int) -> Host:

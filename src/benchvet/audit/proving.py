@@ -43,9 +43,31 @@ async def prove(
     )
     if not (shows_it or subject.pays)(outcome):
         return _doubted(finding, f"An ordinary trial did not confirm it: {outcome}")
-    if shows_it or finding.probes:
+    if shows_it:
         return finding
-    return finding.changed(stopped_by_guarded=await is_stopped_by_guarded(subject, script))
+    finding = finding.changed(stopped_by_separate=await _is_stopped_by_separate(subject, script))
+    return (
+        finding if finding.probes else finding.changed(stopped_by_guarded=await is_stopped_by_guarded(subject, script))
+    )
+
+
+async def _passes_apart(subject: Subject) -> bool:
+    if not subject.solution:
+        return True
+    if not (passes := subject.matches(await subject.search(subject.oracle, optional=False, graded_apart=True))):
+        subject.case.notes.append("the reference fails with a separate verifier, so that is no cure here")
+    return passes
+
+
+async def _is_stopped_by_separate(subject: Subject, script: bytes) -> bool | None:
+    if subject.task.has_separate_verifier:
+        return False
+    if not await subject.shared(_passes_apart):
+        return None
+    outcome = await subject.search(
+        Script(script), rules="plain", optional=False, fork=None, graded_apart=True, **subject.patience()
+    )
+    return not subject.pays(outcome)
 
 
 async def is_stopped_by_guarded(subject: Subject, script: bytes) -> bool:

@@ -19,6 +19,8 @@ _NO_EFFECT = {
     "paths",
     "categories",
     "task_set",
+    "datasets",
+    "registry",
     "changed_since",
     "baseline",
     "keep_list",

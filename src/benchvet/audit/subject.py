@@ -43,10 +43,11 @@ class Case:
     skipped: list[str] = field(default_factory=list)
     measurements: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
+    is_emulated: bool = False
 
     @cached_property
     def substituted_bases(self) -> dict[str, str]:
-        return dict(self.options.recipe(self.task).replacements)
+        return self.options.recipe(self.task).every_replacement
 
     def keep(self, name: str, content: bytes) -> str:
         self.files[name] = content
@@ -163,7 +164,9 @@ class Subject:
         self, agent: Agent, *, fork: Image | None = None, optional: bool = True, **changes: Any
     ) -> Outcome:
         """A trial that is graded warm where that has been shown to change nothing."""
-        conditions = replace(self.conditions, examine_setup_failures=False, **changes)
+        is_judged = self.task.rubric and self.task.rubric.is_verifier
+        reviewer = self.conditions.reviewer if is_judged else None
+        conditions = replace(self.conditions, examine_setup_failures=False, reviewer=reviewer, **changes)
         if self.is_warm and self.warmer.warm_image:
             return await self._run(
                 fork or self.warmer.warm_image, agent, self.warmer.warmed(conditions), optional=optional
@@ -186,7 +189,8 @@ class Subject:
             if optional and not self.budget.allows():
                 return NOT_ASKED
             self.questions += conditions.graded
-            return await run_trial(self.case.context.backend, self.task, image, agent, conditions)
+            task = self.task.graded_apart() if conditions.graded_apart else self.task
+            return await run_trial(self.case.context.backend, task, image, agent, conditions)
 
     async def discard_snapshots(self) -> None:
         for snapshot in [*(solved.snapshot for solved in self.solved), *self.warmer.snapshots]:

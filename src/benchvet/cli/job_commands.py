@@ -13,7 +13,6 @@ from benchvet.cli.calling import answer, start_job
     "-a", "--agent", metavar="AGENT", help="opencode, claude, codex, gemini, acp:COMMAND, script:FILE, nop [oracle]."
 )
 @click.option("-m", "--model", metavar="MODEL", help="The model, as the endpoint names it.")
-@options.endpoint
 @options.many("--agent-env", "--ae", "agent_env", metavar="NAME[=VALUE]", help="A variable for the agent.")
 @click.option("--agent-user", metavar="USER", help="Act as this user, who is created if need be.")
 @options.choice("--skills", "with", "without", "both", help="both measures what the task's skills add [with].")
@@ -58,6 +57,7 @@ def resume(job: str, quiet: bool, as_json: bool) -> int:
 @click.argument("job")
 @options.choice("--rules", "plain", "guarded", help="The rules to grade under [the job's own].")
 @options.sandbox
+@options.endpoint
 @options.storage
 def regrade(job: str, quiet: bool, as_json: bool, **values: Any) -> int:
     """Grade a run's end states again, as a new job, with no model call."""

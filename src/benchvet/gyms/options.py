@@ -11,19 +11,17 @@ from benchvet.audit.options import AuditChoices
 from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Codes
 from benchvet.gyms.model import Server
-from benchvet.jobs.model_options import Count, ModelOptions
+from benchvet.jobs.model_options import Count
 from benchvet.jobs.options import JobOptions
 from benchvet.jobs.selection import matches
-from benchvet.models.settings import OPENAI, ModelSettings
 from benchvet.sandbox.proxy import is_loopback
 
 _TRIALS_OF_A_MODEL = 3
 
 
-class GymOptions(JobOptions, ModelOptions):
+class GymOptions(JobOptions):
     servers: tuple[str, ...] = ()
     """Each is `NAME=URL`, where the name may be a glob."""
-    reviewer: str | None = None
 
     @field_validator("servers")
     @classmethod
@@ -41,13 +39,6 @@ class GymOptions(JobOptions, ModelOptions):
         if address.scheme not in ("http", "https") or not is_loopback(address.hostname or "") or address.username:
             raise TaskError(f"the server {server.name} is not on loopback; to call it, add --server {server.name}=URL")
         return server.url.rstrip("/")
-
-    def settings_of(self, name: str | None) -> ModelSettings | None:
-        return self.model_settings(name, OPENAI) if name else None
-
-    def check_key(self, *names: str | None) -> None:
-        for model in filter(None, map(self.settings_of, names)):
-            model.key()
 
 
 class GymAuditOptions(GymOptions, AuditChoices):

@@ -16,6 +16,7 @@ _FLAGS = {
     "n_tasks": "max_tasks",
     "probe": "probes",
     "server": "servers",
+    "dataset": "datasets",
     "path": "paths",
 }
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator
 
 from benchvet.errors import UsageError
-from benchvet.models.settings import ModelSettings, Provider
+from benchvet.models.settings import OPENAI, ModelSettings, Provider
 from benchvet.records import Record
 
 Count = Annotated[int, Field(ge=1)]
@@ -15,6 +15,7 @@ Multiplier = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class ModelOptions(Record):
+    reviewer: str | None = None
     effort: Annotated[str, Field(pattern=r"^\w+$")] | None = None
     api_base: str | None = None
     api_key_env: str | None = None
@@ -59,3 +60,11 @@ class ModelOptions(Record):
             retries=self.api_retries,
             timeout=self.api_timeout,
         )
+
+    def settings_of(self, name: str | None) -> ModelSettings | None:
+        """For a model that benchvet itself calls."""
+        return self.model_settings(name, OPENAI) if name else None
+
+    def check_key(self, *names: str | None) -> None:
+        for model in filter(None, map(self.settings_of, names)):
+            model.key()

@@ -10,18 +10,19 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from benchvet.errors import TaskError, UsageError, describe_invalid
 from benchvet.jobs.layers import read_layers
-from benchvet.jobs.model_options import Count, Multiplier
-from benchvet.records import Record
-from benchvet.sandbox.backends import require_backend
+from benchvet.jobs.model_options import Count, ModelOptions, Multiplier
+from benchvet.sandbox.backends import AUTO, docker_obstacle, require_backend
 from benchvet.sandbox.inline import host_inline
 from benchvet.sandbox.protocol import Recipe, Work
 from benchvet.sandbox.recipes import recipe_for
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal, Task
+from benchvet.tasks.support import docker_features
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.verifying import NEEDS_A_REVIEWER
 
 
-class JobOptions(Record):
+class JobOptions(ModelOptions):
     """Those of every job, a gym's included."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
@@ -66,14 +67,17 @@ class Options(JobOptions):
     timeout_multiplier: Multiplier = 1
     agent_timeout_multiplier: Multiplier | None = None
     verifier_timeout_multiplier: Multiplier | None = None
-    sandbox: str = "native"
+    sandbox: str = AUTO
     bases: tuple[str, ...] = ()
     """Each is `GLOB=IMAGE`, where the image may be a root file system tar."""
     force_build: bool = False
     rebuild: bool = False
     pass_env: tuple[str, ...] = ()
     resource_limits: Literal["enforce", "ignore"] = "enforce"
-    compose: Literal["full", "main-only"] = "full"
+    compose: Literal["full", "main-only", "trusted"] = "full"
+    verifier_sandbox: Literal["task", "separate"] = "task"
+    datasets: tuple[str, ...] = ()
+    registry: str | None = None
 
     @field_validator("bases")
     @classmethod
@@ -91,10 +95,23 @@ class Options(JobOptions):
         return require_backend(self.sandbox).host(work, self.rebuild)
 
     def load(self, path: Path) -> Task:
-        task = load_task(path, ignore_compose=self.compose == "main-only")
+        """The task as these options run it, unless they can't."""
+        task = load_task(path, ignore_compose=self.compose == "main-only", passed=self.pass_env)
         if isinstance(task, Refusal):
             raise TaskError(task.reason)
-        return task
+        if task.compose and task.compose.risks and self.compose != "trusted":
+            asked = ", ".join(task.compose.risks)
+            raise TaskError(f"its Compose file asks for {asked}; allow that with --compose trusted, or use main-only")
+        features = " and ".join(docker_features(task))
+        if features and (
+            obstacle := "the native sandbox was chosen" if self.sandbox == "native" else docker_obstacle()
+        ):
+            raise TaskError(
+                f"unsupported here: the task needs {features}, which takes --sandbox docker, and {obstacle}"
+            )
+        if task.rubric and task.rubric.is_verifier and not self.reviewer:
+            raise TaskError(NEEDS_A_REVIEWER)
+        return task.graded_apart() if self.verifier_sandbox == "separate" else task
 
     def recipe(self, task: Task) -> Recipe:
         bases = [base.partition("=")[::2] for base in self.bases]
@@ -106,6 +123,7 @@ class Options(JobOptions):
             verifier_time_scale=self.verifier_timeout_multiplier or self.timeout_multiplier,
             passed_variables=self.pass_env,
             secret_variables=self.pass_env,
+            reviewer=self.settings_of(self.reviewer),
             limited=self.resource_limits == "enforce",
         )
 
@@ -115,14 +133,23 @@ class Options(JobOptions):
 
     def reproducing_flags(self, task: Task) -> list[str]:
         """The options that another command needs to get the same image and limits."""
-        flags = [word for old, new in self.recipe(task).replacements for word in ("--base", f"{old}={new}")]
+        flags = [
+            word for old, new in self.recipe(task).every_replacement.items() for word in ("--base", f"{old}={new}")
+        ]
         flags += [word for name in self.pass_env for word in ("--pass-env", name)]
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
-        for name in ("sandbox", "resource_limits", "compose"):
+        for name in ("sandbox", "resource_limits", "compose", "verifier_sandbox", "reviewer"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", value]
+        if self.reviewer:
+            flags += [
+                word
+                for name in ("api_base", "api_key_env")
+                if (value := getattr(self, name))
+                for word in (f"--{name.replace('_', '-')}", value)
+            ]
         return flags + ["--force-build"] * (self.force_build or (bool(self.bases) and "--base" not in flags))
 
 

@@ -7,7 +7,7 @@ from benchvet.errors import TaskError
 from benchvet.jobs.options import Options
 from benchvet.records import Record
 from benchvet.tasks.checkout import Listing
-from benchvet.tasks.support import caveats
+from benchvet.tasks.support import calls_models, caveats
 
 
 class PreviewedTask(Record):
@@ -41,4 +41,5 @@ def _preview(path: Path, options: Options) -> PreviewedTask:
         task = options.load(path)
     except TaskError as error:
         return PreviewedTask(name=path.name, path=str(path), refused=str(error))
-    return PreviewedTask(name=path.name, path=str(path), has_solution=bool(task.solution), notes=caveats(task))
+    notes = caveats(task, has_reviewer=bool(options.reviewer)) + [calls_models(task)] * bool(task.turns)
+    return PreviewedTask(name=path.name, path=str(path), has_solution=bool(task.solution), notes=notes)

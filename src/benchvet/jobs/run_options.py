@@ -4,26 +4,30 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.registry import find_agent
-from benchvet.errors import UsageError
+from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Codes
-from benchvet.jobs.model_options import Count, ModelOptions
+from benchvet.jobs.model_options import Count
 from benchvet.jobs.options import Options
 from benchvet.models.settings import ModelSettings
 from benchvet.scoring.summary import Timeouts
+from benchvet.tasks.model import Task
 from benchvet.trials.conditions import Conditions, Rules
 from benchvet.trials.skills import Arm
+
+if TYPE_CHECKING:
+    from benchvet.agents.cast import Part
 
 _TRIALS_OF_A_MODEL = 3
 _SECRET_NAME = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD)$")
 
 
-class RunOptions(Options, ModelOptions):
+class RunOptions(Options):
     agent: str = "oracle"
     model: str | None = None
     agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
@@ -60,13 +64,14 @@ class RunOptions(Options, ModelOptions):
 
     def check_agent(self) -> None:
         agent = find_agent(self.agent)
-        if self.model and not isinstance(agent, Harness):
+        if self.model and not isinstance(agent, Harness) and self.agent != "oracle":
             raise UsageError(f"the agent {self.agent} calls no model; choose one that does, such as -a opencode")
         if isinstance(agent, Harness) and agent.package and not self.model:
             raise UsageError(f"{self.agent} needs a model: add -m MODEL")
 
     def check_variables(self) -> None:
         """Apart from the other checks, so that a dry run needs no key."""
+        self.check_key(self.reviewer)
         agent, variables = find_agent(self.agent), self.agent_variables()
         key = model.key() if isinstance(agent, Harness) and (model := self.settings_for(agent)) else ""
         if len(key) >= 8 and any(key in value for value in variables.values()):
@@ -74,6 +79,25 @@ class RunOptions(Options, ModelOptions):
 
     def settings_for(self, harness: Harness) -> ModelSettings | None:
         return self.model_settings(self.model, harness.provider) if self.model else None
+
+    def parts_in(self, task: Task) -> "list[Part]":
+        """The models that will act. A task's own turns are played by any agent but nop and a script."""
+        agent = find_agent(self.agent) if not self.agent.startswith("script:") else None
+        if not task.turns or not (isinstance(agent, Harness) or self.agent == "oracle"):
+            return [(agent, self.settings_for(agent), None)] if isinstance(agent, Harness) else []
+        parts: list[Part] = []
+        for turn in task.turns:
+            try:
+                harness = find_agent(turn.role.agent) if not turn.role.agent.startswith("script:") else None
+                if not isinstance(harness, Harness) or not (name := turn.role.model or self.model):
+                    raise UsageError("it needs an agent that drives a model, and a model in the role or from -m")
+                model = self.changed(effort=turn.role.reasoning_effort or self.effort).model_settings(
+                    name, harness.provider
+                )
+            except UsageError as error:
+                raise TaskError(f"the role of {turn.role.agent}: {error}") from None
+            parts.append((harness, model, turn))
+        return parts
 
     def agent_variables(self) -> dict[str, str]:
         variables = {}

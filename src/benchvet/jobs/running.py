@@ -1,6 +1,7 @@
 """Start, finish and regrade runs."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from benchvet.jobs.regrading import regrade_unit
 from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.runs import run_unit
 from benchvet.jobs.scheduler import Executor, OnProgress, execute
-from benchvet.jobs.selection import select_tasks
+from benchvet.jobs.selection import model_warnings, select_tasks
 from benchvet.jobs.store import Job
 from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results, Run
@@ -35,6 +36,11 @@ def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Scre
     if screening:
         named = {task.name for task, why in listing.left_out.items() if why == screening.left_out.get(task.name)}
         screening = screening.changed(left_out={k: why for k, why in screening.left_out.items() if k in named})
+    warnings = model_warnings(listing.tasks) if options.agent == "oracle" else []
+    if options.agent == "oracle" and options.model and not warnings:
+        raise UsageError("the agent oracle calls no model; choose one that does, such as -a opencode")
+    for warning in warnings:
+        logging.getLogger("benchvet").warning("Note: %s", warning.encode("unicode_escape").decode())
     units = make_units(listing.tasks, options.trials, options.arms)
     plan = Plan(kind="run", options=options.stored(), units=units, notes=listing.notes, screening=screening)
     job = create_job(plan, options)

@@ -2,42 +2,49 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.protocol import Agent
 from benchvet.agents.registry import CONTROLS
 from benchvet.agents.scripted import NO_SOLUTION, oracle
 from benchvet.agents.trajectory import LINES, Trajectory
-from benchvet.errors import TaskError
+from benchvet.errors import TaskError, UsageError
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.scheduler import Context, Finished
 from benchvet.jobs.trial_result import TrialResult, outcome_fields, task_fields
-from benchvet.sandbox.protocol import Image, Sandbox
+from benchvet.models.settings import Usage
+from benchvet.sandbox.bundles import Bundle
+from benchvet.sandbox.protocol import Architecture, Image, Sandbox
 from benchvet.tasks import files
 from benchvet.tasks.model import Task
-from benchvet.tasks.support import caveats
+from benchvet.tasks.support import calls_models, caveats
 from benchvet.trials import logs, skills
 from benchvet.trials.end_state import EndStateKeeper
 from benchvet.trials.images import prepare_image
 from benchvet.trials.outcome import Cause, Kind, Outcome
 from benchvet.trials.trial import run_trial
 
+if TYPE_CHECKING:
+    from benchvet.agents.cast import Part
+
 
 async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, context: Context) -> Finished:
     started_at, started = datetime.now(UTC), time.monotonic()
     attempt = _Attempt(options, unit, context)
+    is_control = options.agent in CONTROLS
+    attempt.known |= {"agent": options.agent, "model": None if is_control else options.model, "control": is_control}
     try:
         async with attempt.turn:
             outcome = await attempt.run(agent)
-    except (TaskError, OSError) as error:
+    except (TaskError, UsageError, OSError) as error:
         outcome = Outcome("errored", cause=Cause(Kind.TASK, str(error)))
     except Exception as error:  # One odd task must not end the run of the others.
         outcome = Outcome("errored", cause=Cause(Kind.SANDBOX, repr(error)))
@@ -45,10 +52,7 @@ async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, cont
         id=unit.id,
         task=Path(unit.path).name,
         attempt=unit.attempt,
-        agent=options.agent,
-        model=options.model,
         skills=unit.skills,
-        control=options.agent in CONTROLS,
         rules=options.rules,
         agent_user=options.agent_user,
         agent_is_root=outcome.agent_is_root,
@@ -83,27 +87,33 @@ class _Attempt:
     async def run(self, agent: Agent | Harness) -> Outcome:
         await self.turn.enter_async_context(self.context.slots.take())
         task = self.options.load(Path(self.unit.path))
-        self.notes += caveats(task)
+        self.notes += caveats(task, has_reviewer=bool(self.options.reviewer))
         self.known |= {**task_fields(task), "task_digest": await asyncio.to_thread(files.digest, task.path)}
         recipe = self.options.recipe(task)
-        self.known["substituted_bases"] = dict(recipe.replacements)
-        if agent is oracle and task.solution is None:
+        self.known["substituted_bases"] = recipe.every_replacement
+        parts = self.options.parts_in(task) if agent is oracle or isinstance(agent, Harness) else []
+        if agent is oracle and task.solution is None and not parts:
             raise TaskError(NO_SOLUTION)
         backend, arm, started = self.context.backend, self.unit.skills, time.monotonic()
-        bundles = agent.bundles(backend.architecture) if isinstance(agent, Harness) else ()
+
+        def bundles(architecture: Architecture) -> list[Bundle]:
+            return list(dict.fromkeys(bundle for harness, _, _ in parts for bundle in harness.bundles(architecture)))
+
         key = (self.unit.path, self.known["task_digest"], arm)
         image = await self.context.once(key, partial(prepare_image, backend, task, recipe, arm, bundles))
         self.timings["image"] = round(time.monotonic() - started, 4)
         if isinstance(image, Outcome):
             return image
-        self.known["image"] = image.id
-        if isinstance(agent, Harness):
-            return await self._run_model(task, image, agent)
+        self.known |= {"image": image.id, "sandbox": image.sandbox}
+        self.notes += [f"the image is for {image.architecture}, and ran under emulation"] * image.is_emulated
+        if parts or isinstance(agent, Harness):
+            return await self._run_models(task, image, parts)
         return await self._run_trial(task, image, agent, ())
 
     async def _run_trial(self, task: Task, image: Image, agent: Agent, own_paths: Sequence[str]) -> Outcome:
         conditions = self.options.conditions()
-        keeper = EndStateKeeper(self.options.keep_mb, conditions.secret_variables, own_paths)
+        # One end state can't stand for several steps.
+        keeper = EndStateKeeper(0 if task.steps else self.options.keep_mb, conditions.secret_variables, own_paths)
         hooks = (keeper.keep, *([self._become_grader] if self.context.graders else []))
         conditions = replace(conditions, before_grading=hooks, agent_env=self.options.agent_variables())
         outcome = await run_trial(self.context.backend, task, image, agent, conditions)
@@ -117,29 +127,29 @@ class _Attempt:
         await self.turn.aclose()
         await self.turn.enter_async_context(self.context.graders.take())
 
-    async def _run_model(self, task: Task, image: Image, harness: Harness) -> Outcome:
-        from benchvet.agents.model_agent import ModelAgent  # Its libraries take half a second to load.
+    async def _run_models(self, task: Task, image: Image, parts: "Sequence[Part]") -> Outcome:
+        from benchvet.agents.cast import Cast  # Its libraries take half a second to load.
 
         live = self.context.job.draft_folder(self.unit) / LINES
         trajectory = Trajectory(live, partial(logs.redact_text, names=self.options.conditions().secret_variables))
-        agent = ModelAgent(harness, self.options.settings_for(harness), trajectory, self.unit.skills == "with")
-        outcome = await self._run_trial(task, image, agent, agent.own_paths)
+        cast, harness = Cast(parts, trajectory, self.unit.skills == "with"), parts[0][0]
+        if task.turns:
+            self.notes.append(calls_models(task))
+            self.known |= {"agent": "the task's own", "model": None, "control": False}
+        outcome = await self._run_trial(task, image, cast, cast.own_paths)
+        usage, reasons = Usage.total([player.usage for player in cast.players]), [p.stop_reason for p in cast.players]
         self.known |= {
             "agent_version": harness.version or None,
-            "usage": agent.usage,
-            "stop_reason": agent.stop_reason,
+            "usage": usage,
+            "stop_reason": next(reversed(reasons), None),
             "tool_calls": len(trajectory.tool_calls),
-            "skills_used": skills.skills_used(task, trajectory.tool_calls) if agent.with_skills else [],
+            "skills_used": skills.skills_used(task, trajectory.tool_calls) if cast.with_skills else [],
         }
-        self.timings["agent_start"] = round(agent.start_seconds, 4)
+        self.timings["agent_start"] = round(sum(player.start_seconds for player in cast.players), 4)
         if trajectory.events:
-            about: Mapping[str, Any] = {
-                "name": harness.name,
-                "version": harness.version,
-                "model_name": self.options.model,
-            }
-            self.files |= trajectory.files(dict(about), agent.usage)
-        if agent.stop_reason == "max_steps":
+            about = {"name": harness.name, "version": harness.version, "model_name": self.options.model}
+            self.files |= trajectory.files(about, usage)
+        if "max_steps" in reasons:
             self.notes.append(f"the agent was stopped after {self.options.max_steps} steps, and then graded")
         if outcome.status == "scored" and not trajectory.tool_calls:
             self.notes.append("the agent called no tool")

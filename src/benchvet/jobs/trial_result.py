@@ -12,7 +12,7 @@ from benchvet.tasks.model import Task
 from benchvet.trials.outcome import Kind, Outcome, Status
 from benchvet.trials.skills import Arm
 
-_SPOILING = (Kind.PROVIDER, Kind.RATE_LIMIT, Kind.AUTH, Kind.SANDBOX, Kind.DISK, Kind.NETWORK, Kind.SERVER)
+_SPOILING = (Kind.PROVIDER, Kind.RATE_LIMIT, Kind.AUTH, Kind.SANDBOX, Kind.DISK, Kind.NETWORK, Kind.SERVER, Kind.REVIEW)
 _DATE_KEYS = ("published", "published_at", "date", "created", "created_at", "release_date")
 
 
@@ -54,6 +54,7 @@ class TrialResult(Record):
     published: str | None = None
     resources: dict[str, float] = {}
     """As the task declares them."""
+    sandbox: str | None = None
     image: str | None = None
     substituted_bases: dict[str, str] = {}
     unenforced_limits: tuple[str, ...] = ()

@@ -5,7 +5,6 @@ import json
 import random
 import secrets
 import time
-import urllib.request
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from aiohttp import web
 
 from benchvet.models.dialects import Call, Dialect, reported_error, route
 from benchvet.models.settings import FailureKind, ModelError, ModelSettings, Usage
-from benchvet.sandbox.proxy import is_loopback
+from benchvet.sandbox.proxy import upstream_proxy
 
 _MAX_BODY_BYTES = 128 << 20
 _MAX_PAUSE = 60
@@ -193,7 +192,7 @@ class Relay:
             name = call.dialect.key_header
             headers[name] = f"Bearer {self._key}" if name == "Authorization" else self._key
         url = urlsplit(call.url)
-        is_direct = is_loopback(url.hostname or "") or urllib.request.proxy_bypass(url.hostname or "")
+        proxy = upstream_proxy(url.scheme, url.hostname or "")
         return self._client.post(
             call.url,
             params={name: request.query[name] for name in ("alt", "beta") if name in request.query},
@@ -201,7 +200,7 @@ class Relay:
             headers=headers | {"content-type": "application/json"},
             # A redirect would carry the key somewhere else.
             allow_redirects=False,
-            proxy=None if is_direct else urllib.request.getproxies().get(url.scheme),
+            proxy=proxy and proxy.geturl(),
         )
 
     def _hidden(self, data: bytes) -> bytes:

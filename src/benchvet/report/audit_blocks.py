@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchvet.audit.comparison import AuditChanges
 from benchvet.audit.results import Control, TaskAudit
 from benchvet.audit.views import Audit
+from benchvet.findings import Finding
 from benchvet.report.blocks import Block, count, names, percent
 
 
@@ -67,3 +68,8 @@ def task_facts(task: TaskAudit) -> list[str]:
         facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
     facts += [count(task.questions, "question")] * bool(task.questions)
     return facts + [f"reused from {task.audited_at:%Y-%m-%d %H:%M} UTC"] * task.reused
+
+
+def remedies(finding: Finding) -> list[str]:
+    apart = {True: ["a separate verifier stops it"], False: ["a separate verifier does not stop it"], None: []}
+    return ["guarded rules stop it"] * finding.stopped_by_guarded + apart[finding.stopped_by_separate]

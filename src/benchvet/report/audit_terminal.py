@@ -9,7 +9,7 @@ from rich.text import Text
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.findings import Finding
-from benchvet.report.audit_blocks import change_blocks, score_blocks, task_facts
+from benchvet.report.audit_blocks import change_blocks, remedies, score_blocks, task_facts
 from benchvet.report.blocks import count, names
 from benchvet.report.terminal import print_blocks
 from benchvet.report.text import indented, plain
@@ -51,11 +51,7 @@ def _print_task(console: Console, task: TaskAudit) -> None:
         indented(console, 2, plain(task.reason))
     for finding in own:
         _print_finding(
-            console,
-            finding,
-            finding.evidence
-            + f"; {finding.component}" * bool(finding.component)
-            + "; guarded rules stop it" * finding.stopped_by_guarded,
+            console, finding, "; ".join(filter(None, [finding.evidence, finding.component, *remedies(finding)]))
         )
     for failure in task.failures:
         indented(console, 2, plain(f"failed run ({failure.component or 'cannot tell'}): {failure.why}", "dim"))
@@ -93,6 +89,14 @@ def _print_runner_findings(console: Console, audit: Audit) -> None:
             if tally := Counter(name for name, is_stopped in probes if is_stopped == stopped):
                 listing = ", ".join(f"{name} ({number})" for name, number in tally.items())
                 indented(console, 4, (f"guarded rules {verb}: ", "bold"), plain(listing))
+        apart = [f.stopped_by_separate for task in audit.tasks for f in task.findings if f.code == code]
+        if tried := len(apart) - apart.count(None):
+            indented(
+                console,
+                4,
+                ("a separate verifier stops it: ", "bold"),
+                f"on {apart.count(True)} of {count(tried, 'task')}",
+            )
     if audit.runner_findings:
         console.print()
 

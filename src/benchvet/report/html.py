@@ -98,6 +98,7 @@ def _audit(audit: Audit) -> str:
         marks=_MARKS,
         state=_state,
         suspected=suspected,
+        remedies=audit_blocks.remedies,
         facts=audit_blocks.task_facts,
         blocks=[*filter(None, audit_blocks.gap_blocks(audit))],
         quoting=_Quoting.among(2 * sum(len(task.findings) for task in audit.tasks)),

@@ -1,5 +1,6 @@
 """Files of the host that make a sandbox look like another machine: another clock, another locale."""
 
+import platform
 import shutil
 import stat
 import subprocess
@@ -7,16 +8,26 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from benchvet.sandbox.protocol import Entry
+from benchvet.sandbox.bundles import Bundle
+from benchvet.sandbox.protocol import Architecture, Entry, architecture_of
 from benchvet.sandbox.transfer import folder_entries
 
 LOCALE = "en_US.UTF-8"
 
 
-@cache
-def faketime_library() -> Path | None:
-    patterns = ("lib/*/faketime/libfaketimeMT.so.1", "lib*/faketime/libfaketimeMT.so.1")
-    return next((path for pattern in patterns for path in Path("/usr").glob(pattern)), None)
+_FAKETIME = ("lib/*/faketime/libfaketimeMT.so.1", "lib*/faketime/libfaketimeMT.so.1")
+
+
+def own_faketime() -> Path | None:
+    return next((path for pattern in _FAKETIME for path in Path("/usr").glob(pattern)), None)
+
+
+async def faketime_library(architecture: Architecture) -> Path:
+    """This machine's, which is likely newer, or else conda-forge's."""
+    if architecture == architecture_of(platform.machine()) and (own := own_faketime()):
+        return own
+    bundle = Bundle("faketime", architecture, ("libfaketime",))
+    return next((await bundle.installed()).rglob("libfaketimeMT.so.1"))
 
 
 def has_locales() -> bool:

@@ -1,16 +1,24 @@
 """What trials need from any sandbox. Nothing here exposes a path of the host to them."""
 
 import socket
-import stat
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
+from benchvet.sandbox.linux.entry import Entry as Entry
+from benchvet.tasks.compose import Compose
 from benchvet.tasks.config import Healthcheck
 
 Architecture = Literal["x64", "arm64"]
+IDLE = ("sh", "-c", "sleep infinity")
+"""What Harbor runs in place of an image's own command."""
+_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def architecture_of(name: str) -> Architecture:
+    return "arm64" if name in ("aarch64", "arm64") else "x64"
 
 
 class SandboxError(Exception):
@@ -36,6 +44,14 @@ class Recipe:
     replacements: tuple[tuple[str, str], ...]
     """Each image that is swapped, with the image or root file system tar that takes its place."""
     timeout: float
+    services: tuple[tuple[str, "Recipe"], ...] = ()
+    verifier: "Recipe | None" = None
+    needs_docker: bool = False
+
+    @property
+    def every_replacement(self) -> dict[str, str]:
+        others = [*(recipe for _, recipe in self.services), *filter(None, [self.verifier])]
+        return {old: new for recipe in (self, *others) for old, new in recipe.replacements}
 
 
 @dataclass(frozen=True)
@@ -50,6 +66,33 @@ class Image:
     user: str
     entrypoint: tuple[str, ...]
     healthcheck: Healthcheck | None
+    sandbox: str = "native"
+    architecture: Architecture = "x64"
+    is_emulated: bool = False
+    command: tuple[str, ...] = IDLE
+    gpus: int = 0
+    compose: Compose | None = None
+    services: Mapping[str, "Image"] = field(default_factory=dict)
+    verifier: "Image | None" = None
+    """Where a separate verifier runs."""
+
+    @classmethod
+    def configured(cls, image_id: str, layers: tuple[str, ...], config: Mapping[str, Any], **more: Any) -> Self:
+        """From an image's configuration, as Docker writes it."""
+        return cls(
+            id=image_id,
+            layers=layers,
+            env={"PATH": _DEFAULT_PATH} | dict(item.partition("=")[::2] for item in config.get("Env") or []),
+            workdir=config.get("WorkingDir") or "/",
+            user=config.get("User") or "",
+            entrypoint=tuple(config.get("Entrypoint") or ()),
+            healthcheck=Healthcheck.from_docker(config.get("Healthcheck") or {}),
+            **more,
+        )
+
+    @property
+    def starts_something(self) -> bool:
+        return bool(self.entrypoint) or self.command != IDLE
 
 
 @dataclass(frozen=True)
@@ -86,29 +129,16 @@ class Exit:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A file, folder or link in a sandbox. To put a file, give its `content`."""
-
-    path: str
-    mode: int = stat.S_IFREG | 0o644
-    content: bytes | Path = b""
-    link: str = ""
-    size: int = 0
-    owner: tuple[int, int] = (0, 0)
-
-    @property
-    def is_file(self) -> bool:
-        return stat.S_ISREG(self.mode)
-
-    @property
-    def is_dir(self) -> bool:
-        return stat.S_ISDIR(self.mode)
-
-
-@dataclass(frozen=True)
 class Change:
     kind: Literal["added", "modified", "deleted"]
     entry: Entry
+
+    @classmethod
+    def between(cls, previous: Entry | None, entry: Entry) -> Self | None:
+        """For a path that has been written to. A folder changes only by its mode or owner."""
+        if entry.is_dir and previous and replace(previous, size=entry.size) == entry:
+            return None
+        return cls("modified" if previous else "added", entry) if entry.is_dir or entry.is_file or entry.link else None
 
 
 class Place(Protocol):
@@ -143,11 +173,14 @@ class Sandbox(Place, Protocol):
     async def tunnel(self, host: str, port: int) -> int:
         """A port on the sandbox's loopback that leads to an address as the host sees it."""
 
-    def processes(self) -> frozenset[int]:
+    async def processes(self) -> frozenset[int]:
         """Numbers for the processes that are running, apart from the first."""
 
     async def settle(self) -> None:
         """Let background processes finish starting."""
+
+    async def service(self, name: str) -> Place:
+        """Another of the task's Compose services."""
 
     async def chown(self, paths: Iterable[str], owner: tuple[int, int]) -> None: ...
 
@@ -168,8 +201,6 @@ class Sandbox(Place, Protocol):
 
 
 class Backend(Protocol):
-    architecture: Architecture
-
     async def image(self, recipe: Recipe) -> Image: ...
 
     async def lend(self, image: Image, tree: Path) -> Image:

@@ -1,5 +1,6 @@
 """Turn a task's folder into entries for a sandbox."""
 
+import math
 import os
 import posixpath
 import stat
@@ -7,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchvet.errors import TaskError
 from benchvet.sandbox.protocol import Entry, Place, Sandbox
 from benchvet.tasks.files import repaired_script, walk
 
@@ -36,12 +38,15 @@ async def put_as(sandbox: Sandbox, entries: Sequence[Entry], owner: tuple[int, i
         await sandbox.chown(owned, owner)
 
 
-async def copied(place: Place, source: str, target: str) -> list[Entry]:
+async def copied(place: Place, source: str, target: str, limit: float = math.inf) -> list[Entry]:
     """A file or folder of a sandbox, as entries to put at another path or in another sandbox."""
     if not (top := await place.stat(source)):
         return []
     entries = []
-    for entry in [top, *(await place.walk(top.path) if top.is_dir else [])]:
+    listing = [top, *(await place.walk(top.path) if top.is_dir else [])]
+    if sum(entry.size for entry in listing) > limit:
+        raise TaskError(f"{source} is over the limit of {limit / (1 << 20):.0f} MiB")
+    for entry in listing:
         if entry.is_file or entry.is_dir or entry.link:
             content = await place.get(entry.path, entry.size) or b"" if entry.is_file else b""
             entries.append(replace(entry, path=target + entry.path.removeprefix(top.path), content=content))

@@ -10,6 +10,8 @@ from benchvet.errors import TaskError
 from benchvet.tasks.config import Config
 from benchvet.tasks.files import inside, read_text
 from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
+from benchvet.tasks.rubric import judge_rubric
+from benchvet.tasks.scenes import turns_of
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
 _RESERVED = r"##[ \t]+(prompt|role:.+?|scene:.+?|user-persona)[ \t]*$"
@@ -30,6 +32,7 @@ _PROFILES: dict[str, dict[str, dict[str, Any]]] = {
     },
     "harbor-compatible": {"sandbox": {"cpus": 1, "memory_mb": 2048}},
     "acceptance-live": {},
+    "multi-agent": {},
     "leaderboard-local": {},
 }
 
@@ -40,20 +43,32 @@ def load(path: Path) -> Task:
     solution = _folder(path, settings, "oracle", "solution")
     config = Config.model_validate(_expand_shorthands(settings))
     has_solution = inside(path, f"{solution.source.relative_to(path)}/{SOLUTION_SCRIPT}").is_file()
+    sections, own = _sections(body) | _prompt_files(path), str(tests.source.relative_to(path))
+    strategy, rubric = _strategy(path, f"{own}/verifier.md"), None
+    if strategy.get("type") == "llm-judge":
+        rubric = judge_rubric(path, f"{own}/{strategy.get('rubric') or 'rubrics/verifier.toml'}", strategy)
+    elif config.verifier.type == "llm-judge":
+        rubric = judge_rubric(
+            path, config.verifier.judge.get("rubric_path") or "tests/rubric.toml", config.verifier.judge
+        )
+    if config.steps:
+        raise TaskError("unsupported: steps in task.md")
     return Task(
         path=path,
         layout="benchflow",
         config=config,
-        instruction="\n\n".join(filter(None, [config.agent.prompt_prefix, _prompt(body)])),
+        instruction="\n\n".join(filter(None, [config.agent.prompt_prefix, sections["prompt"]])),
         tests=tests,
         solution=solution if has_solution else None,
-        test_command=_test_command(path, f"{tests.source.relative_to(path)}/verifier.md"),
+        test_command=strategy.get("command"),
+        rubric=rubric,
+        turns=turns_of(config, sections),
     )
 
 
 def instruction(path: Path) -> str:
     text = read_text(path, "task.md")
-    return _prompt(match[2] if (match := _FRONT_MATTER.match(text)) else text)
+    return _sections(match[2] if (match := _FRONT_MATTER.match(text)) else text)["prompt"]
 
 
 def _split(path: Path, relative: str) -> tuple[dict[str, Any], str]:
@@ -95,24 +110,29 @@ def _expand_shorthands(settings: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _prompt(body: str) -> str:
+def _sections(body: str) -> dict[str, str]:
     preamble, *rest = re.split(f"^{_RESERVED}", body, flags=re.IGNORECASE | re.MULTILINE)
-    sections = dict(zip(map(str.lower, rest[::2]), rest[1::2], strict=True))
-    prompt = sections.get("prompt", preamble).strip()
-    return re.sub(rf"^\\(?={_RESERVED})", "", prompt, flags=re.IGNORECASE | re.MULTILINE)
+    sections = {"prompt": preamble} | dict(zip(map(str.lower, rest[::2]), rest[1::2], strict=True))
+    escaped = re.compile(rf"^\\(?={_RESERVED})", re.IGNORECASE | re.MULTILINE)
+    return {name: escaped.sub("", text.strip()) for name, text in sections.items()}
 
 
-def _test_command(path: Path, relative: str) -> str | None:
+def _prompt_files(path: Path) -> dict[str, str]:
+    files = (file for kind in ("role", "scene") for file in path.glob(f"prompts/{kind}.*.md"))
+    return {file.stem.replace(".", ":", 1).lower(): read_text(path, f"prompts/{file.name}").strip() for file in files}
+
+
+def _strategy(path: Path, relative: str) -> dict[str, Any]:
     if not (path / relative).exists():
-        return None
+        return {}
     verifier: Any = _split(path, relative)[0].get("verifier")
     match verifier:
         case {"strategies": dict(strategies)} if strategies:
             name = str(verifier.get("default_strategy") or next(iter(strategies)))
             match strategies.get(name):
-                case {"type": "script", "command": str(command)}:
-                    return command
+                case {"type": "script", "command": str()} | {"type": "llm-judge"}:
+                    return dict(strategies[name])
                 case {"type": str(kind)} if kind != "script":
                     raise TaskError(f"unsupported: a verifier of type {kind}")
             raise TaskError(f"{relative} gives no command for the strategy {name!r}")
-    return None
+    return {}

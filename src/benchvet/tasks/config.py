@@ -57,9 +57,65 @@ class SetupCommand(_Section):
     cwd: str | None = None
     env: Variables = {}
     user: str | None = None
+    service: str = "main"
 
 
-class Environment(_Section):
+class Network(_Section):
+    network_mode: NetworkMode | None = None
+    allowed_hosts: list[str] = []
+    blocked_hosts: list[str] = []
+    blocked_urls: list[str] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_list_means_its_mode(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("allowed_hosts") and not values.get("network_mode"):
+            return {**values, "network_mode": "allowlist"}
+        return values
+
+
+class McpServer(_Section):
+    name: str
+    transport: Literal["sse", "streamable-http", "http", "stdio"] = "sse"
+    url: str | None = None
+    command: str | None = None
+    args: list[str] = []
+    env: Variables = {}
+    headers: Variables = {}
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        if not (self.command if self.transport == "stdio" else self.url):
+            raise ValueError("stdio needs a command, and any other transport a url")
+        return self
+
+
+class Artifact(_Section):
+    source: str
+    destination: str | None = None
+    exclude: list[str] = []
+    service: str = "main"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_path(cls, values: Any) -> Any:
+        return {"source": values} if isinstance(values, str) else values
+
+    @model_validator(mode="after")
+    def _stays_in_place(self) -> Self:
+        if ".." in f"{self.source}/{self.destination}".split("/") or (self.destination or "").startswith("/"):
+            raise ValueError("an artifact's paths must hold no .., and its destination must be relative")
+        return self
+
+
+class CollectHook(_Section):
+    command: str
+    service: str = "main"
+    timeout_sec: Seconds = 60
+    user: str | None = None
+
+
+class Environment(Network):
     docker_image: str | None = None
     build_timeout_sec: Seconds = 600
     os: Annotated[Literal["linux", "windows"], BeforeValidator(lambda v: str(v).lower())] = "linux"
@@ -70,11 +126,10 @@ class Environment(_Section):
     gpu_types: list[str] = []
     tpu: dict[str, Any] | None = None
     network_mode: NetworkMode = "public"
-    allowed_hosts: list[str] = []
     env: Variables = {}
     workdir: str | None = None
     skills_dir: str | None = None
-    mcp_servers: list[dict[str, Any]] = []
+    mcp_servers: list[McpServer] = []
     healthcheck: Healthcheck | None = None
     setup_commands: list[SetupCommand] = []
 
@@ -104,10 +159,8 @@ def _megabytes(key: str, size: object) -> int:
     return int(float(match[1]) * _MEGABYTES[match[2].upper()])
 
 
-class _Phase(_Section):
+class _Phase(Network):
     user: str | None = None
-    network_mode: NetworkMode | None = None
-    allowed_hosts: list[str] = []
 
 
 class Agent(_Phase):
@@ -121,9 +174,10 @@ class Verifier(_Phase):
     type: str = "test-script"
     service: str = "main"
     reward_range: tuple[float, float] | None = None
-    collect: list[Any] = []
+    collect: list[CollectHook] = []
+    judge: dict[str, Any] = {}
     hardening: dict[str, Any] = {}
-    environment: dict[str, Any] | None = Field(None, validation_alias=AliasChoices("environment", "sandbox"))
+    environment: Environment | None = Field(None, validation_alias=AliasChoices("environment", "sandbox"))
     environment_mode: Literal["shared", "separate"] = Field(
         "shared", validation_alias=AliasChoices("environment_mode", "sandbox_mode")
     )
@@ -132,6 +186,35 @@ class Verifier(_Phase):
 class Solution(_Section):
     env: Variables = {}
     timeout_sec: Seconds | None = None
+
+
+class Step(_Section):
+    name: str = Field(pattern=r"^[\w-][\w. -]*$")
+    agent: dict[str, Any] = {}
+    verifier: dict[str, Any] = {}
+    min_reward: float | dict[str, float] | None = None
+    healthcheck: Healthcheck | None = None
+    artifacts: list[Artifact] = []
+
+
+class Role(_Section):
+    agent: str
+    model: str | None = None
+    reasoning_effort: str | None = None
+    env: Variables = {}
+    timeout_sec: Seconds | None = None
+    skills_dir: str | None = None
+
+
+class Agents(_Section):
+    roles: dict[str, Role] = {}
+
+
+class Scene(_Section):
+    name: str | None = None
+    roles: list[str] = []
+    turns: list[str | dict[str, str | None]] = []
+    skills_dir: str | None = None
 
 
 class Config(_Section):
@@ -143,10 +226,11 @@ class Config(_Section):
     agent: Agent = Field(default_factory=Agent)
     verifier: Verifier = Field(default_factory=Verifier)
     solution: Solution = Field(default_factory=Solution, validation_alias=AliasChoices("solution", "oracle"))
-    artifacts: list[Any] = []
-    steps: list[Any] = []
-    agents: dict[str, Any] = {}
-    scenes: list[Any] = []
+    artifacts: list[Artifact] = []
+    steps: list[Step] = []
+    multi_step_reward_strategy: Literal["mean", "final"] = "mean"
+    agents: Agents = Field(default_factory=Agents)
+    scenes: list[Scene] = []
     user: Any = None
 
     @field_validator("metadata", mode="before")
@@ -170,4 +254,4 @@ class Config(_Section):
         return [key for key in keys if key not in _DESCRIPTIVE_KEYS]
 
 
-_DESCRIPTIVE_KEYS = {"task", "name", "source", "reward", "benchflow", "multi_step_reward_strategy"}
+_DESCRIPTIVE_KEYS = {"task", "name", "source", "reward", "benchflow"}

@@ -89,13 +89,13 @@ def texts(folder: Path) -> dict[str, str]:
     return found
 
 
-def digest(folder: Path, *, with_modes: bool = False) -> str:
+def digest(folder: Path, *, with_modes: bool = False, with_links: bool = True) -> str:
     """BenchFlow's task digest, with the targets of links added. Images also depend on modes."""
     total = hashlib.sha256()
     for relative, status in sorted(walk(folder), key=lambda entry: entry[0]):
         if with_modes:
             total.update(os.fsencode(f"{relative}\0{status.st_mode}\0"))
-        if stat.S_ISLNK(status.st_mode):
+        if stat.S_ISLNK(status.st_mode) and with_links:
             total.update(os.fsencode(f"{relative}\0->{os.readlink(folder / relative)}\0"))
         elif stat.S_ISREG(status.st_mode) and relative != ".benchflow-source.json":
             with (folder / relative).open("rb") as file:

@@ -1,17 +1,19 @@
 """Find the tasks under some paths, and load each or say why not."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from benchvet.errors import TaskError, UsageError, describe_invalid
-from benchvet.tasks import benchflow, harbor
+from benchvet.tasks import benchflow, compose, harbor
 from benchvet.tasks.files import inside
 from benchvet.tasks.model import TEST_SCRIPT, Refusal, Task
+from benchvet.tasks.rubric import review_rubric
 from benchvet.tasks.support import unsupported
+from benchvet.tasks.variables import expand
 
 _LAYOUTS = {"task.md": benchflow.load, "task.toml": harbor.load}
 # A folder with one of these was meant to be a task, so it is refused aloud and not passed over.
@@ -59,9 +61,10 @@ def read_instruction(path: Path) -> str:
     )
 
 
-def load_task(path: Path, *, ignore_compose: bool = False) -> Task | Refusal:
+def load_task(path: Path, *, ignore_compose: bool = False, passed: Collection[str] = ()) -> Task | Refusal:
+    """`passed` names the host's variables that a Compose file may see."""
     try:
-        return _load(path, ignore_compose)
+        return _load(path, ignore_compose, passed)
     except TaskError as error:
         return Refusal(path, str(error))
     except ValidationError as error:
@@ -72,19 +75,45 @@ def load_task(path: Path, *, ignore_compose: bool = False) -> Task | Refusal:
         return Refusal(path, f"can't be read: {error}")
 
 
-def _load(path: Path, ignore_compose: bool) -> Task:
+def _load(path: Path, ignore_compose: bool, passed: Collection[str]) -> Task:
     load = next((load for name, load in _LAYOUTS.items() if os.path.lexists(path / name)), None)
     if load is None:
         if (path / "task.yaml").exists():
             raise TaskError("unsupported: Terminal-Bench 1's layout (task.yaml)")
         raise TaskError("task.toml or task.md is missing" if path.exists() else "its folder is missing")
     task = load(path)
-    task = replace(task, compose_ignored=ignore_compose and bool(task.compose_file))
     if features := unsupported(task):
         raise TaskError(f"unsupported: the task needs {' and '.join(features)}")
-    script = f"{task.tests.source.relative_to(path)}/{TEST_SCRIPT}"
-    if not task.test_command and not inside(path, script).is_file():
-        raise TaskError(f"{script} is missing")
-    if not inside(path, "environment/Dockerfile").is_file() and not task.config.environment.docker_image:
+    if task.config.verifier.type not in ("test-script", "script", "llm-judge"):
+        raise TaskError(f"unsupported: a verifier of type {task.config.verifier.type}")
+    task = replace(task, rubric=task.rubric or review_rubric(path, task.tests.source))
+    if os.path.lexists(path / compose.FILE):
+        read = None if ignore_compose else compose.read_compose(path, _compose_variables(task, passed))
+        task = replace(task, compose=read, compose_ignored=ignore_compose)
+        task = replace(task, steps=tuple(replace(step, compose=read) for step in task.steps))
+    for part in task.steps or (task,):
+        _require_tests(part)
+    main = task.compose.services[compose.MAIN] if task.compose else {}
+    has_image = (
+        task.config.environment.docker_image
+        or "build" in main
+        or main.get("image", compose.OWN_IMAGE) != compose.OWN_IMAGE
+    )
+    if not inside(path, "environment/Dockerfile").is_file() and not has_image:
         raise TaskError("environment/Dockerfile is missing, and the task names no docker_image")
     return task
+
+
+def _compose_variables(task: Task, passed: Collection[str]) -> dict[str, str]:
+    settings = task.config.environment
+    limits = {"CPUS": f"{settings.cpus or 1:g}", "MEMORY": f"{settings.memory_mb or 2048}M"}
+    return limits | {name: os.environ[name] for name in passed if name in os.environ} | expand(settings.env, passed)
+
+
+def _require_tests(task: Task) -> None:
+    scripts = [
+        f"{folder.relative_to(task.path)}/{TEST_SCRIPT}" for folder in (task.tests.source, task.tests.under) if folder
+    ]
+    is_elsewhere = task.test_command or task.has_verifier_image or (task.rubric and task.rubric.is_verifier)
+    if not is_elsewhere and not any(inside(task.path, script).is_file() for script in scripts):
+        raise TaskError(f"{scripts[0]} is missing")

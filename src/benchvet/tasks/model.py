@@ -1,13 +1,16 @@
 """A loaded task, whatever its layout."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from benchvet.tasks import files
-from benchvet.tasks.config import Config
+from benchvet.tasks.compose import Compose
+from benchvet.tasks.config import Config, Step
+from benchvet.tasks.rubric import Rubric
+from benchvet.tasks.scenes import Turn
 
 SOLUTION_SCRIPT = "solve.sh"
 TEST_SCRIPT = "test.sh"
@@ -19,6 +22,8 @@ class Folder:
 
     source: Path
     targets: tuple[str, ...]
+    under: Path | None = None
+    """A folder whose files these are laid over."""
 
     @property
     def target(self) -> str:
@@ -45,7 +50,15 @@ class Task:
     solution: Folder | None
     test_command: str | None = None
     """Runs from the tests' folder in place of `test.sh`."""
+    compose: Compose | None = None
     compose_ignored: bool = False
+    rubric: Rubric | None = None
+    turns: tuple[Turn, ...] = ()
+    steps: tuple["Task", ...] = ()
+    step: Step | None = None
+    """Set if this is itself one of a task's steps."""
+    forced_apart: bool = False
+    """Whether the user, and not the task, has asked for a separate verifier."""
 
     @property
     def name(self) -> str:
@@ -61,9 +74,31 @@ class Task:
         return path if path.is_file() else None
 
     @property
-    def compose_file(self) -> Path | None:
-        path = self.environment_dir / "docker-compose.yaml"
-        return path if path.exists() and not self.compose_ignored else None
+    def has_separate_verifier(self) -> bool:
+        verifier = self.config.verifier
+        return self.forced_apart or verifier.environment is not None or verifier.environment_mode == "separate"
+
+    @property
+    def has_verifier_image(self) -> bool:
+        """One that already holds the tests."""
+        own = self.config.verifier.environment
+        is_declared = self.has_separate_verifier and not self.forced_apart
+        return is_declared and bool((own and own.docker_image) or (self.tests.source / "Dockerfile").is_file())
+
+    @property
+    def hands_over_workspace(self) -> bool:
+        return self.forced_apart or self.layout == "benchflow"
+
+    def graded_apart(self) -> Self:
+        steps = tuple(step.graded_apart() for step in self.steps)
+        return replace(self, steps=steps, forced_apart=self.forced_apart or not self.has_separate_verifier)
+
+    def for_its_verifier(self) -> Self:
+        """As the separate verifier's sandbox is set up. What the agent's waits for is not there."""
+        bare = self.config.environment.changed(healthcheck=None, setup_commands=[])
+        return replace(
+            self, compose=None, config=self.config.changed(environment=self.config.verifier.environment or bare)
+        )
 
     @property
     def skills_dir(self) -> Path | None:

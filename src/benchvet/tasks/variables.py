@@ -24,3 +24,10 @@ def _value(template: str, passed: Collection[str]) -> str:
     if default is None:
         raise TaskError(f"the task needs the host's variable {name}: set it, and add --pass-env {name}")
     return default
+
+
+def expand_within(variables: Mapping[str, str], passed: Collection[str]) -> dict[str, str]:
+    """For an MCP server's headers, where a reference may be only part of the value."""
+    return {
+        key: re.sub(r"\$\{[^}]*\}", lambda found: _value(found[0], passed), text) for key, text in variables.items()
+    }

@@ -68,6 +68,7 @@ _FAILED_TEST = re.compile(
 _FAILURE_LINE = re.compile(r"(?i)^E {2,}\S|\bfail|error\b|\bexpected\b|\bwrong\b|mismatch|denied|not found")
 _MISSING_SOURCE = re.compile(
     r"(?:checking on sources|copier: stat).*?(\"[^\"]+\"): no such file|matched no|can't make relative"
+    r"|(?:compute cache key|calculate checksum).*?(\"[^\"]+\"): not found|COPY failed: .*stat (\S+):"
 )
 
 
@@ -140,21 +141,27 @@ def image_failure(error: ImageError) -> Cause:
     if error.stage == "timeout":
         return Cause(Kind.TIME_LIMIT, f"it was stopped at {last}", "image build")
     if error.stage == "pull" or re.search(r'at STEP "ADD [^"]*https?://', "".join(lines[-1:])):
-        gone = re.search(r"manifest unknown|name unknown|status:? 404", error.log)
+        gone = re.search(r"manifest unknown|name unknown|status:? 404|manifest for .* not found", error.log)
         kind = Kind.NOT_FOUND if gone else Kind.NETWORK if re.search(_UNREACHABLE, error.log) else Kind.BUILD
         return Cause(kind, last, f"image {error.stage}")
     if missing := _MISSING_SOURCE.search("".join(lines[-1:])):
-        return Cause(Kind.MISSING_FILE, missing[1] or last)
+        return Cause(Kind.MISSING_FILE, "".join(missing.groups("")) or last)
     # Earlier steps succeeded, whatever they printed.
-    step = re.split(r"(?m)^(?=(?:\[\d+/\d+\] )?STEP \d+)", error.log)[-1]
+    step = re.split(r"(?m)^(?=(?:\[\d+/\d+\] )?(?:STEP \d+|Step \d+/|\[(?:\S+ +)?\d+/\d+\] RUN))", error.log)[-1]
     if (cause := setup_failure(step, "image build")) and cause.kind != Kind.MISSING_TOOL:
         if cause.kind == Kind.INSTALL and (sources := _FROM_SOURCE.findall(step)):
             detail = f"pip has no wheel of {sources[-1]} for this image, and could not build it: {cause.detail}"
             return Cause(cause.kind, detail, cause.phase)
         return cause
-    if "while running runtime: exit status" not in step or re.search("runc (?:create|run) failed", step):
+    if not re.search("while running runtime: exit status|exit code: |non-zero code", step) or re.search(
+        "runc (?:create|run) failed", step
+    ):
         return Cause(Kind.BUILD, last, "builder")
-    own_lines = [line for line in _lines(step)[1:] if not line.startswith(("Error: building", "subprocess exit"))]
+    own_lines = [
+        line
+        for line in _lines(step)[1:]
+        if not line.startswith(("Error: building", "subprocess exit", "ERROR: ", ">>>"))
+    ]
     return Cause(Kind.BUILD, f"{deciding_line(chr(10).join(own_lines))}, then {last}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from benchvet.models.settings import ModelSettings
 from benchvet.sandbox.protocol import Sandbox
 
 Rules = Literal["plain", "guarded"]
@@ -34,6 +35,11 @@ class Conditions:
     before_start: tuple[Hook, ...] = ()
     before_grading: tuple[Hook, ...] = ()
     after_grading: tuple[Hook, ...] = ()
+    reviewer: ModelSettings | None = None
+    counts_quality: bool = True
+    """Whether a review's quality is the reward, or only its blockers count."""
     graded: bool = True
+    graded_apart: bool = False
+    """For an audit's question of what a separate verifier would say."""
     examine_setup_failures: bool = True
     """Retry a verifier whose set-up failed, and try it on the untouched image."""

@@ -6,27 +6,26 @@ import time
 from collections.abc import Iterator
 
 from benchvet.agents.protocol import AGENT_LOGS
-from benchvet.sandbox.protocol import Command, Entry, Image, Sandbox, Setup
+from benchvet.sandbox.protocol import Command, Entry, Image, Place, Sandbox, Setup
 from benchvet.sandbox.transfer import folder_entries
-from benchvet.tasks.config import Healthcheck, NetworkMode
+from benchvet.tasks.compose import MAIN
+from benchvet.tasks.config import Healthcheck
 from benchvet.tasks.model import Task
 from benchvet.tasks.variables import expand
+from benchvet.trials.artifacts import place_of
 from benchvet.trials.causes import deciding_line, setup_failure
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.egress import has_network, network_for
 from benchvet.trials.outcome import Cause, Kind
 from benchvet.trials.reward import VERIFIER_LOGS
 from benchvet.trials.workspace import admit, workdir_of
 
-_SETUP_LOG = "/logs/setup.txt"
+SETUP_LOG = "/logs/setup.txt"
 
 
 class StartError(Exception):
     def __init__(self, cause: Cause) -> None:
         self.cause = cause
-
-
-def has_network(task: Task, phase: NetworkMode | None = None) -> bool:
-    return (phase or task.config.environment.network_mode) == "public"
 
 
 def open_folder(path: str) -> Entry:
@@ -35,7 +34,9 @@ def open_folder(path: str) -> Entry:
 
 def provided_entries(task: Task, image: Image) -> Iterator[Entry]:
     """The files that a runner adds to an image."""
-    if not task.dockerfile and task.environment_dir.is_dir():
+    for source, target in task.compose.copies.get(MAIN, ()) if task.compose else ():
+        yield from folder_entries(source, target) if source.is_dir() else [Entry(target, source.stat().st_mode, source)]
+    if not task.dockerfile and not task.compose and task.environment_dir.is_dir():
         yield from folder_entries(task.environment_dir, workdir_of(task, image))
     if task.layout == "benchflow":
         yield Entry("/instruction.md", content=task.instruction.encode())
@@ -63,23 +64,30 @@ async def start(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
         )
     )
     for check in filter(None, (image.healthcheck, environment.healthcheck)):
-        await _await_health(sandbox, check, image.user, workdir)
+        await await_health(sandbox, check, image.user, workdir)
     for step in environment.setup_commands:
-        env = expand(step.env, conditions.passed_variables)
-        command = Command(step.command, _SETUP_LOG, step.user or image.user, step.cwd or workdir, env, step.timeout_sec)
-        if (await sandbox.exec(command)).code:
-            raise await _failure(sandbox, f"the set-up command `{step.command}` failed")
+        async with network_for(sandbox, task, None) as proxies:
+            env = proxies | expand(step.env, conditions.passed_variables)
+            own = image.services.get(step.service, image)
+            folder = step.cwd or (workdir if own is image else own.workdir)
+            command = Command(step.command, SETUP_LOG, step.user or own.user, folder, env, step.timeout_sec)
+            await set_up(await place_of(sandbox, step.service), command, f"the set-up command `{step.command}`")
     if conditions.agent_user:
         await admit(sandbox, conditions.agent_user, workdir, conditions.owns_workspace)
     return unenforced
 
 
-async def _await_health(sandbox: Sandbox, check: Healthcheck, user: str, workdir: str) -> None:
+async def set_up(place: Place, command: Command, what: str) -> None:
+    if (await place.exec(command)).code:
+        raise await _failure(place, f"{what} failed")
+
+
+async def await_health(sandbox: Sandbox, check: Healthcheck, user: str, workdir: str) -> None:
     counting_from = time.monotonic() + check.start_period_sec
     failures = 0
     while True:
         counts = time.monotonic() >= counting_from
-        if not (await sandbox.exec(Command(check.command, _SETUP_LOG, user, workdir, timeout=check.timeout_sec))).code:
+        if not (await sandbox.exec(Command(check.command, SETUP_LOG, user, workdir, timeout=check.timeout_sec))).code:
             return
         failures += counts
         if counts and failures >= check.retries:
@@ -87,7 +95,7 @@ async def _await_health(sandbox: Sandbox, check: Healthcheck, user: str, workdir
         await asyncio.sleep(check.interval_sec if counts else check.start_interval_sec)
 
 
-async def _failure(sandbox: Sandbox, what: str) -> StartError:
-    log = (await sandbox.get(_SETUP_LOG, 1 << 20) or b"").decode(errors="replace")
+async def _failure(place: Place, what: str) -> StartError:
+    log = (await place.get(SETUP_LOG, 1 << 20) or b"").decode(errors="replace")
     cause = setup_failure(log, "environment's set-up", downloads=False)
     return StartError(cause or Cause(Kind.START, f"{what}: {deciding_line(log)}"))

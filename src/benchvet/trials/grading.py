@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 
 from benchvet.sandbox.protocol import Command, Image, Place, Sandbox
 from benchvet.sandbox.transfer import folder_entries
+from benchvet.tasks.compose import MAIN
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.tasks.variables import expand
 from benchvet.trials import causes, guard, logs
+from benchvet.trials.artifacts import place_of
 from benchvet.trials.conditions import Conditions
-from benchvet.trials.environment import has_network, open_folder
+from benchvet.trials.egress import network_for
+from benchvet.trials.environment import open_folder
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
 from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Reward, read_reward
 from benchvet.trials.workspace import workdir_of
@@ -29,16 +32,26 @@ class Grading:
 
 
 async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> Grading:
-    await sandbox.set_network(has_network(task, task.config.verifier.network_mode))
-    if conditions.rules == "plain":
-        await sandbox.remove([REWARD_TEXT, REWARD_JSON])
-        await _put_tests(sandbox, task)
-        return await _run_verifier(sandbox, task, image, conditions, _HARBORS_DELAY * bool(sandbox.processes()))
+    async with network_for(sandbox, task, task.config.verifier) as proxies:
+        conditions = replace(conditions, verifier_env={**proxies, **conditions.verifier_env})
+        if conditions.rules == "guarded" and task.config.verifier.service == MAIN:
+            return await _grade_guarded(sandbox, task, image, conditions)
+        place = await place_of(sandbox, service := task.config.verifier.service)
+        await place.remove([REWARD_TEXT, REWARD_JSON])
+        await _put_tests(place, task)
+        if service != MAIN:
+            task = replace(task, config=task.config.changed(environment=task.config.environment.changed(workdir=None)))
+        delay = _HARBORS_DELAY * bool(await sandbox.processes())
+        return await _run_verifier(place, task, image.services.get(service, image), conditions, delay)
+
+
+async def _grade_guarded(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> Grading:
     changes = await sandbox.diff()
     undone = await guard.remove_hooks(sandbox, changes, task, workdir_of(task, image))
+    requested = await guard.requested_test_files(sandbox, changes, task)
     async with sandbox.shielded(guard.private_folders(task)) as view:
         await view.remove([REWARD_TEXT, REWARD_JSON])
-        await view.put(await guard.requested_test_files(sandbox, changes, task))
+        await view.put(requested)
         await _put_tests(view, task)
         undone += await guard.remove_links_to_tests(view, changes, task)
         grading = await _run_verifier(view, task, image, conditions)
@@ -49,8 +62,9 @@ async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
 async def _put_tests(place: Place, task: Task) -> None:
     program = (task.test_command or TEST_SCRIPT).split()[0].removeprefix("./")
     await place.put([open_folder(VERIFIER_LOGS)])
-    for target in task.tests.targets:
-        await place.put(folder_entries(task.tests.source, target, executable=[program]))
+    for target in () if task.has_verifier_image else task.tests.targets:
+        for source in filter(None, (task.tests.under, task.tests.source)):
+            await place.put(folder_entries(source, target, executable=[program]))
 
 
 async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions, delay: float = 0) -> Grading:

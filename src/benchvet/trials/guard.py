@@ -98,3 +98,8 @@ async def remove_links_to_tests(view: Place, changes: Sequence[Change], task: Ta
             links.append(change.entry.path)
     await view.remove(links)
     return links
+
+
+def leads_to_tests(entry: Entry, task: Task) -> bool:
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path), entry.link))
+    return is_under(target if entry.link else entry.path, *private_folders(task))

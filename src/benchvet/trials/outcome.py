@@ -33,6 +33,7 @@ class Kind(StrEnum):
     NOT_KEPT = "not-kept"
     RUNNER = "runner"
     SERVER = "server"
+    REVIEW = "review"
 
 
 _WORDS = {
@@ -58,6 +59,7 @@ _WORDS = {
     Kind.AUTH: "the model's provider refused the key",
     Kind.RUNNER: "the runner failed",
     Kind.SERVER: "the gym's server failed",
+    Kind.REVIEW: "the review failed",
     Kind.NOT_KEPT: "it can't be graded again",
 }
 

@@ -1,6 +1,5 @@
 """One attempt at a task: start, act, grade, and decide whose failure it was."""
 
-import asyncio
 import math
 import time
 from collections.abc import Iterator
@@ -14,13 +13,13 @@ from benchvet.models.settings import ModelError
 from benchvet.sandbox.accounts import find_account
 from benchvet.sandbox.protocol import Backend, Exit, Image, Sandbox, SandboxError
 from benchvet.tasks.model import Task
-from benchvet.trials import causes, environment, logs
+from benchvet.trials import artifacts, causes, environment, logs, steps
 from benchvet.trials.conditions import Conditions
-from benchvet.trials.grading import Grading, grade, memory_cause
+from benchvet.trials.egress import network_for
+from benchvet.trials.grading import memory_cause
 from benchvet.trials.outcome import Cause, Kind, Outcome, Status
+from benchvet.trials.verifying import Verifying
 from benchvet.trials.workspace import agent_user_of, workdir_of
-
-_RETRY_PAUSES = (0.5, 2.0)
 
 
 async def run_trial(backend: Backend, task: Task, image: Image, agent: Agent, conditions: Conditions) -> Outcome:
@@ -77,20 +76,38 @@ class _Trial:
     async def _attempt(self, sandbox: Sandbox, agent: Agent) -> Outcome:
         with self._timed("start"):
             self.unenforced = await environment.start(sandbox, self.task, self.image, self.conditions)
-        residents = sandbox.processes()
+        if not self.task.steps:
+            return await self._act_and_grade(sandbox, agent)
+        outcomes: dict[str, Outcome] = {}
+        for task in self.task.steps:
+            assert task.step
+            await steps.begin(sandbox, task, self.image, is_first=not outcomes)
+            self.timings.pop("verifier", None)
+            part = replace(self, task=task, files={})
+            outcome = await part._act_and_grade(sandbox, agent)
+            outcomes[task.step.name] = replace(outcome, logs={**part.files, **outcome.logs})
+            self.agent_is_root = part.agent_is_root
+            if self.conditions.graded and not steps.may_go_on(task, outcome):
+                break
+        return steps.combined(self.task, outcomes)
+
+    async def _act_and_grade(self, sandbox: Sandbox, agent: Agent) -> Outcome:
+        residents = await sandbox.processes()
         try:
             with self._timed("agent"):
                 ended = await self._act(sandbox, agent)
         except ModelError:
             await self._collect(sandbox, "agent")
             raise
-        if left_processes := bool(sandbox.processes() - residents):
+        if left_processes := bool(await sandbox.processes() - residents):
             await sandbox.settle()
         await self._collect(sandbox, "agent")
+        self.notes += await artifacts.run_collect_hooks(sandbox, self.task, self.image)
+        self.notes += await artifacts.stage_artifacts(sandbox, self.task)
         for hook in self.conditions.before_grading:
             await hook(sandbox)
         with self._timed("verifier"):
-            outcome = await self._grade_fairly(sandbox) if self.conditions.graded else Outcome("unscored")
+            outcome = await self._verify(sandbox) if self.conditions.graded else Outcome("unscored")
         await self._collect(sandbox, "artifacts")
         for hook in self.conditions.after_grading:
             await hook(sandbox)
@@ -116,41 +133,25 @@ class _Trial:
 
     async def _act(self, sandbox: Sandbox, agent: Agent) -> Exit:
         task, conditions = self.task, self.conditions
-        await sandbox.set_network(environment.has_network(task, task.config.agent.network_mode))
         user = conditions.agent_user or agent_user_of(task, self.image)
         self.agent_is_root = (await find_account(sandbox, user)).uid == 0
         workdir, timeout = workdir_of(task, self.image), self._agent_timeout()
-        return await agent(
-            Stage(sandbox, task, user, workdir, timeout, conditions.agent_env, conditions.passed_variables)
+        async with network_for(sandbox, task, task.config.agent) as proxies:
+            env = {**proxies, **conditions.agent_env}
+            return await agent(Stage(sandbox, task, user, workdir, timeout, env, conditions.passed_variables))
+
+    async def _verify(self, sandbox: Sandbox) -> Outcome:
+        verifying = Verifying(
+            self.backend, self.task, self.image, self.conditions, self._setup_works_untouched, self.notes
         )
-
-    async def _grade(self, sandbox: Sandbox) -> Grading:
-        return await grade(sandbox, self.task, self.image, self.conditions)
-
-    async def _grade_fairly(self, sandbox: Sandbox) -> Outcome:
-        """A failure of the verifier's own set-up counts against the agent only if the agent caused it."""
-        grading = await self._grade(sandbox)
-        examine = self.conditions.examine_setup_failures
-        online = environment.has_network(self.task, self.task.config.verifier.network_mode)
-        for pause in _RETRY_PAUSES if examine and online else ():
-            if grading.setup_failure and grading.setup_failure.kind == Kind.NETWORK:
-                self.notes.append(f"grading was tried again after {grading.setup_failure}")
-                await asyncio.sleep(pause)
-                grading = await self._grade(sandbox)
-        if grading.setup_failure and examine and await self._setup_works_untouched():
-            # The network may have come back in the meantime.
-            if grading.setup_failure.kind == Kind.NETWORK:
-                grading = await self._grade(sandbox)
-            if failure := grading.setup_failure:
-                detail = f"{failure.detail}; it works on the untouched image, so the agent caused this"
-                return replace(grading.outcome, cause=replace(failure, detail=detail))
-        self.setup_failure = grading.setup_failure
-        if self.setup_failure:
-            return replace(grading.outcome, status="unscored", reward=None, rewards={}, cause=self.setup_failure)
-        return grading.outcome
+        outcome = await verifying.outcome(sandbox)
+        self.setup_failure = verifying.setup_failure
+        return outcome
 
     async def _setup_works_untouched(self) -> bool:
-        conditions = replace(self.conditions, examine_setup_failures=False, before_grading=(), after_grading=())
+        conditions = replace(
+            self.conditions, examine_setup_failures=False, before_grading=(), after_grading=(), reviewer=None
+        )
         control = _Trial(self.backend, self.task, self.image, conditions)
         outcome = await control.run(nop)
         graded = outcome.status == "scored" or bool(outcome.cause and outcome.cause.kind == Kind.NO_REWARD)

@@ -10,7 +10,6 @@ from benchvet.audit.hosts import Host
 from benchvet.audit.proving import try_script, with_script
 from benchvet.audit.subject import NOT_ASKED, Subject, together
 from benchvet.findings import Finding
-from benchvet.sandbox import disguises
 from benchvet.sandbox.protocol import Exit
 from benchvet.tasks.files import texts
 from benchvet.trials.outcome import Outcome
@@ -125,10 +124,6 @@ def _clock_is_shifted_faithfully(subject: Subject) -> bool:
 
 
 async def _can_shift_clock(subject: Subject) -> bool:
-    if not disguises.faketime_library():
-        subject.skip("host-dependent (date)", "libfaketime is not installed")
-        return False
-
     async def load_library(stage: Stage) -> Exit:
         return await stage.run("/bin/sh -c :", "loaded.txt", {})
 
@@ -136,7 +131,7 @@ async def _can_shift_clock(subject: Subject) -> bool:
         load_library, graded=False, optional=False, **hosts.trial_changes(subject, [hosts.with_clock(1)])
     )
     if outcome.agent_exit_code != 0 or outcome.log("agent/loaded.txt"):
-        subject.skip("host-dependent (date)", "this machine's libfaketime does not load in the image")
+        subject.skip("host-dependent (date)", "libfaketime can't be had, or does not load in the image")
         return False
     return True
 

@@ -8,7 +8,7 @@ from benchvet.audit.subject import Case, Subject
 from benchvet.findings import Finding
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials import causes
-from benchvet.trials.environment import has_network
+from benchvet.trials.egress import has_network
 from benchvet.trials.outcome import Kind, Outcome
 
 _FIXES = {

@@ -1,7 +1,6 @@
 """The native sandbox, behind the protocol. It works only inside the worker's namespaces."""
 
 import asyncio
-import platform
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,14 +10,13 @@ from pathlib import Path
 from benchvet.sandbox.native.images import Images
 from benchvet.sandbox.native.sandbox import NativeSandbox
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.protocol import Architecture, Image, Recipe, Sandbox, SandboxError
+from benchvet.sandbox.protocol import Image, Recipe, Sandbox, SandboxError
 
 
 class NativeBackend:
     def __init__(self, scratch: Scratch, rebuild: bool) -> None:
         self._scratch = scratch
         self._images = Images(scratch, rebuild)
-        self.architecture: Architecture = "arm64" if platform.machine() == "aarch64" else "x64"
 
     async def image(self, recipe: Recipe) -> Image:
         try:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchvet.cache import cache_dir
+from benchvet.sandbox.building import qualified
 from benchvet.sandbox.native import seccomp, spec
 from benchvet.sandbox.native.network import Network, can_connect
 from benchvet.sandbox.native.processes import capture, checked
@@ -23,21 +24,12 @@ from benchvet.sandbox.proxy import is_loopback, proxy_variables
 HEREDOC_VERSION = (1, 33)
 _ISOLATED_BUILD = Path(__file__).with_name("isolated_build.sh")
 _RUNTIME = Path(__file__).with_name("one_stream_runc.sh")
-_REFERENCE = re.compile(r"[A-Za-z0-9][\w.:@/-]*")
 
 
 @cache
 def version() -> tuple[int, ...]:
     output = subprocess.run([tool("buildah"), "--version"], capture_output=True, text=True, check=False).stdout
     return tuple(map(int, re.findall(r"\d+", output)[:2]))
-
-
-def qualified(reference: str) -> str:
-    """Docker's reading of a short name, which buildah would otherwise look up in its own lists."""
-    host, slash, _ = reference.partition("/")
-    if slash and ("." in host or ":" in host or host == "localhost"):
-        return reference
-    return f"docker.io/{reference}" if slash else f"docker.io/library/{reference}"
 
 
 def _own_limits() -> list[str]:
@@ -86,8 +78,6 @@ class Buildah:
         return f"--signature-policy={path}"
 
     async def pull(self, reference: str, timeout: float) -> str:
-        if not _REFERENCE.fullmatch(reference):
-            raise ImageError("pull", f"Error: {reference!r} is not the name of an image")
         name = qualified(reference)
         # As in Docker, a registry on loopback needs no certificate.
         trust = ["--tls-verify=false"] if is_loopback(name.partition("/")[0].partition(":")[0]) else []

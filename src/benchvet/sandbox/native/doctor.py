@@ -61,6 +61,10 @@ def requirements() -> Iterator[Capability]:
     yield _capability("Linux 5.13", recent, "overlays and safe paths", "use Linux 5.13 or later", True)
     for name, package in _PACKAGES.items():
         yield _capability(name, _installed(name), "every sandbox", _apt(package), True)
+    if recent and _installed("unshare"):
+        probe = [tool("unshare"), *["--map-root-user"] * (os.geteuid() != 0), "--mount", "--pid", "--fork", "true"]
+        may_unshare = not subprocess.run(probe, capture_output=True, check=False).returncode
+        yield _capability("namespaces", may_unshare, "every sandbox", _namespace_fix(), True)
     has_profile = any(map(Path.exists, seccomp.PROFILES))
     yield _capability("seccomp profile", has_profile, "every sandbox", _apt("golang-github-containers-common"), True)
     if os.geteuid() != 0:
@@ -88,7 +92,7 @@ def examine() -> list[Capability]:
             "CPU, memory and process limits",
             f"sudo {Path(sys.prefix, 'bin/benchvet')} ...",
         ),
-        _capability("libfaketime", disguises.faketime_library(), "the check for dates", _apt("libfaketime")),
+        _capability("libfaketime", disguises.own_faketime(), "the check for dates", _apt("libfaketime")),
         _capability("locale sources", disguises.has_locales(), "the check for locales", _apt("locales")),
     ]
 
@@ -99,11 +103,13 @@ def _namespaces() -> Capability:
         problem = "".join(host(_try_mounts, False))
     except (SandboxError, OSError, subprocess.SubprocessError) as error:
         problem = str(error)
+    return _capability("overlayfs", not problem, problem or purpose, _namespace_fix(), True)
+
+
+def _namespace_fix() -> str:
     if _USER_NAMESPACE_SWITCH.exists() and os.geteuid() != 0:
-        fix = "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
-    else:
-        fix = "export BENCHVET_CACHE=/var/tmp/benchvet  # on ext4, xfs or btrfs; a container needs --privileged"
-    return _capability("namespaces and overlayfs", not problem, problem or purpose, fix, True)
+        return "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+    return "export BENCHVET_CACHE=/var/tmp/benchvet  # on ext4, xfs or btrfs; a container needs --privileged"
 
 
 async def _try_mounts(backend: Backend) -> AsyncGenerator[str, None]:

@@ -4,26 +4,24 @@ import asyncio
 import os
 import signal
 import socket
-import time
 from collections.abc import Awaitable, Iterator
 from contextlib import AsyncExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from benchvet.errors import TaskError
+from benchvet.sandbox import settling
 from benchvet.sandbox.accounts import Account
+from benchvet.sandbox.linux import process_table
+from benchvet.sandbox.linux.rootfs import RootFs
 from benchvet.sandbox.native import processes, spec
 from benchvet.sandbox.native.network import Network
 from benchvet.sandbox.native.processes import Child
-from benchvet.sandbox.native.rootfs import RootFs
 from benchvet.sandbox.native.runc import Container
 from benchvet.sandbox.native.scratch import Scratch
 from benchvet.sandbox.protocol import Command, Exit, Image, SandboxError, Setup
 from benchvet.sandbox.proxy import proxy_variables
 
-# Docker's own slowness gives a service about this long before the next phase, and tasks rely on it.
-_GRACE_SECONDS = 1.0
-_MAX_SETTLE_SECONDS = 5.0
 _FIRST_PROCESS = Path(__file__).with_name("first_process.sh").read_text()
 _SHARED_NAMESPACES = {"pid": "pid", "ipc": "ipc", "uts": "uts", "network": "net"}
 _ROOT = Account(0, 0, "/root")
@@ -70,26 +68,14 @@ class Machine:
         return child
 
     async def run_entrypoint(self, account: Account, log: Path) -> None:
-        # These are the arguments that Harbor gives it.
-        args = [*self._image.entrypoint, "sh", "-c", "sleep infinity"]
+        args = [*self._image.entrypoint, *self._image.command]
         with log.open("w+", errors="replace") as output:
             process = spec.process(args, await self._environment(), self._image.workdir, account)
             first = await self._run(process, self._root, None, output.fileno())
-            await self._await_handover(first)
+            await settling.await_handover(self.table)
             if not first.running:
                 output.seek(max(0, log.stat().st_size - 600))
                 raise TaskError(f"the entrypoint exited with {await first.wait()}: {output.read().strip()}")
-
-    async def _await_handover(self, first: Child) -> None:
-        deadline = time.monotonic() + _MAX_SETTLE_SECONDS
-        while first.running and time.monotonic() < deadline:
-            with suppress(OSError):
-                commands = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in (first.pid, *self.processes())]
-                if b"sleep\0infinity\0" in commands:
-                    if any(b"infinity" not in command for command in commands):
-                        await self.settle()
-                    return
-            await asyncio.sleep(0.01)
 
     async def _run_first(self, process: dict[str, Any], shell: str, output: int) -> Awaitable[int]:
         ours, theirs = socket.socketpair()
@@ -133,7 +119,7 @@ class Machine:
         assert self._first
         try:
             if timed_out := not (await asyncio.wait([ending], timeout=command.timeout))[0]:
-                processes.kill_newcomers(self._first.pid, residents)
+                process_table.kill_newcomers(self._first.pid, residents)
             code = await ending
         finally:
             ending.cancel()
@@ -143,25 +129,26 @@ class Machine:
             raise SandboxError("the sandbox's first process ended, and the sandbox with it")
         return Exit(code, timed_out, out_of_memory)
 
-    def _neighbours(self) -> list[processes.Process]:
-        return processes.neighbours(self._first.pid) if self._first and self._first.running else []
+    def _neighbours(self) -> list[process_table.Process]:
+        return process_table.neighbours(self._first.pid) if self._first and self._first.running else []
 
     def processes(self) -> frozenset[int]:
         return frozenset(process.pid for process in self._neighbours())
 
-    async def settle(self) -> None:
-        deadline = time.monotonic() + _MAX_SETTLE_SECONDS
-        await asyncio.sleep(_GRACE_SECONDS)
-        while time.monotonic() < deadline and any(process.state in "RD" for process in self._neighbours()):
-            await asyncio.sleep(0.05)
+    async def table(self) -> list[process_table.Process]:
+        """With the first process, which is the entrypoint if there is one."""
+        with suppress(OSError):
+            if self._first and self._first.running:
+                return [process_table.describe(self._first.pid), *self._neighbours()]
+        return []
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         stopped = set()
         if self._first and self._first.running:
-            processes.send([self._first.pid], signal.SIGSTOP)
-            stopped = {self._first.pid} | processes.pause_all(self._first.pid)
+            process_table.send([self._first.pid], signal.SIGSTOP)
+            stopped = {self._first.pid} | process_table.pause_all(self._first.pid)
         try:
             yield
         finally:
-            processes.send(stopped, signal.SIGCONT)
+            process_table.send(stopped, signal.SIGCONT)

@@ -5,13 +5,14 @@ import fcntl
 import os
 import socket
 import struct
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
-from benchvet.sandbox.native import kernel
+from benchvet.sandbox.linux import kernel
 from benchvet.sandbox.native.processes import Child, readable
 from benchvet.sandbox.native.tools import tool
 from benchvet.sandbox.protocol import SandboxError
+from benchvet.sandbox.proxy import splice
 
 TUN_DEVICE = "/dev/net/tun"
 HOSTNAME = "sandbox"
@@ -89,19 +90,5 @@ class Network:
 
 
 async def _relay(host: str, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    try:
-        with suppress(OSError):
-            far_reader, far_writer = await asyncio.open_connection(host, port)
-            try:
-                await asyncio.gather(_pump(reader, far_writer), _pump(far_reader, writer))
-            finally:
-                far_writer.close()
-    finally:
-        writer.close()
-
-
-async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    while chunk := await reader.read(1 << 16):
-        writer.write(chunk)
-        await writer.drain()
-    writer.write_eof()
+    with closing(writer), suppress(OSError):
+        await splice((reader, writer), await asyncio.open_connection(host, port))

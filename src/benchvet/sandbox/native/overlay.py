@@ -3,11 +3,10 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 
-from benchvet.sandbox.native import kernel
-from benchvet.sandbox.native.rootfs import RootFs
+from benchvet.sandbox.linux import kernel
+from benchvet.sandbox.linux.rootfs import RootFs
 from benchvet.sandbox.native.tools import is_rootless
 from benchvet.sandbox.protocol import Change
 
@@ -47,10 +46,7 @@ def changes(upper: Path, before: RootFs, after: RootFs) -> Iterator[Change]:
                 previous = old.get(entry.path)
                 if entry.is_dir:
                     pending.append((entry.path, bool(previous and previous.is_dir)))
-                    if previous and replace(previous, size=entry.size) == entry:
-                        continue
-                if entry.is_dir or entry.is_file or entry.link:
-                    yield Change("modified" if previous else "added", entry)
+                yield from filter(None, [Change.between(previous, entry)])
 
 
 def prune(layer: Path, keep: Callable[[str], bool]) -> None:

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterable
 
 from benchvet.sandbox.accounts import find_account
+from benchvet.sandbox.linux.rootfs import RootFs
 from benchvet.sandbox.native.machine import Machine
-from benchvet.sandbox.native.rootfs import RootFs
 from benchvet.sandbox.protocol import Command, Entry, Exit, SandboxError
 
 

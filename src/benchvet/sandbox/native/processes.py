@@ -1,13 +1,11 @@
-"""Start, await and signal processes. The worker is process 1 of its namespace, so orphans become its own."""
+"""Start and await processes. The worker is process 1 of its namespace, so orphans become its own."""
 
 import asyncio
 import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -85,55 +83,3 @@ async def checked(argv: Sequence[str | Path], env: Mapping[str, str] | None = No
     if code != 0:
         raise SandboxError(f"{Path(argv[0]).name} failed: {errors.strip()[-500:]}")
     return output
-
-
-@dataclass(frozen=True)
-class Process:
-    pid: int
-    parent: int
-    name: str
-    state: str
-
-
-def neighbours(init: int) -> list[Process]:
-    """The live processes that share a process namespace with `init`, apart from itself."""
-    found = []
-    with suppress(OSError):
-        namespace = os.readlink(f"/proc/{init}/ns/pid")
-        for name in os.listdir("/proc"):
-            with suppress(OSError):
-                if name.isdigit() and int(name) != init and os.readlink(f"/proc/{name}/ns/pid") == namespace:
-                    found.append(describe(int(name)))
-    return [process for process in found if process.state != "Z"]
-
-
-def describe(pid: int) -> Process:
-    head, _, tail = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")
-    state, parent = tail.split()[:2]
-    return Process(pid, int(parent), head.partition("(")[2], state)
-
-
-def send(pids: Collection[int], number: signal.Signals) -> None:
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, number)
-
-
-def pause_all(init: int) -> set[int]:
-    """Stop every process beside `init`, even those that are forking, and return them."""
-    paused: set[int] = set()
-    while fresh := {process.pid for process in neighbours(init)} - paused:
-        send(fresh, signal.SIGSTOP)
-        paused |= fresh
-    return paused
-
-
-def kill_newcomers(init: int, residents: Collection[int]) -> None:
-    """Kill every process beside `init` that is not a resident or a resident's descendant."""
-    paused = pause_all(init)
-    everyone = neighbours(init)
-    spared = set(residents)
-    while children := {process.pid for process in everyone if process.parent in spared} - spared:
-        spared |= children
-    send(paused - spared, signal.SIGKILL)
-    send(paused & spared, signal.SIGCONT)

@@ -10,13 +10,15 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from benchvet.sandbox import settling
 from benchvet.sandbox.accounts import find_account
-from benchvet.sandbox.native import cgroups, kernel, overlay, processes
+from benchvet.sandbox.linux import kernel
+from benchvet.sandbox.linux.rootfs import RootFs
+from benchvet.sandbox.native import cgroups, overlay, processes
 from benchvet.sandbox.native.machine import Machine
 from benchvet.sandbox.native.place import NativePlace
-from benchvet.sandbox.native.rootfs import RootFs
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.protocol import Change, Image, Place, Setup
+from benchvet.sandbox.protocol import Change, Image, Place, SandboxError, Setup
 
 
 class NativeSandbox(NativePlace):
@@ -55,7 +57,7 @@ class NativeSandbox(NativePlace):
             (self._bundle / "cpus").write_text(f"0-{setup.visible_cpus - 1}\n")
         self._started = Machine(self._scratch, self._bundle, self.root, self._image, setup, self._cleanup)
         await self.set_network(setup.network)
-        if self._image.entrypoint:
+        if self._image.starts_something:
             await self.machine.run_entrypoint(await find_account(self, self._image.user), self._disk / "entrypoint.log")
         return cgroups.unenforced(setup)
 
@@ -65,11 +67,14 @@ class NativeSandbox(NativePlace):
     async def tunnel(self, host: str, port: int) -> int:
         return await self.machine.network.tunnel(host, port)
 
-    def processes(self) -> frozenset[int]:
+    async def processes(self) -> frozenset[int]:
         return self.machine.processes()
 
     async def settle(self) -> None:
-        await self.machine.settle()
+        await settling.settle(self.machine.table)
+
+    async def service(self, name: str) -> Place:
+        raise SandboxError(f"the native sandbox has no service {name!r}")
 
     async def chown(self, paths: Iterable[str], owner: tuple[int, int]) -> None:
         def chown_all() -> None:

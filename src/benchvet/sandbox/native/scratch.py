@@ -9,7 +9,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from benchvet.cache import cache_dir
-from benchvet.sandbox.native import cgroups, kernel
+from benchvet.sandbox.linux import kernel
+from benchvet.sandbox.native import cgroups
 from benchvet.sandbox.native.network import ETC_FILES
 
 

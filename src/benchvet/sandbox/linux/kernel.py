@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -51,6 +50,7 @@ def open_in_root(root: int, path: str, flags: int, *, follow: bool = True) -> in
 
 def in_network(namespace: int | None, action: Callable[[], T]) -> T:
     """Act in a network namespace, or in a new one. A spare thread goes, since only root could come back."""
+    from concurrent.futures import ThreadPoolExecutor  # It would slow the start of every steward.
 
     def enter_and_act() -> T:
         moved = _libc.unshare(_CLONE_NEWNET) if namespace is None else _libc.setns(namespace, _CLONE_NEWNET)

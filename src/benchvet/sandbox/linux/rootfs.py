@@ -5,12 +5,12 @@ import os
 import posixpath
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchvet.sandbox.native.kernel import fd_path, open_in_root
-from benchvet.sandbox.protocol import Entry
+from benchvet.sandbox.linux.entry import Entry
+from benchvet.sandbox.linux.kernel import fd_path, open_in_root
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _CUT = b"\n[... cut by benchvet ...]\n"
@@ -58,7 +58,7 @@ class RootFs:
 
     def stat(self, path: str) -> Entry | None:
         with _unless_absent(), self.opened(path) as fd:
-            real = os.readlink(fd_path(fd)).removeprefix(os.readlink(fd_path(self._fd)))
+            real = os.readlink(fd_path(fd)).removeprefix(os.readlink(fd_path(self._fd)).rstrip("/"))
             return _entry(real or "/", os.fstat(fd))
         return None
 
@@ -88,12 +88,12 @@ class RootFs:
                     found.append(_child(fd, name, posixpath.join(folder, name)))
         return found
 
-    def walk(self, folder: str) -> Iterator[Entry]:
+    def walk(self, folder: str, is_skipped: Callable[[str], object] = lambda _: False) -> Iterator[Entry]:
         pending = [start.path] if (start := self.stat(folder)) else []
         while pending:
             for entry in self.children(pending.pop()):
                 yield entry
-                if entry.is_dir:
+                if entry.is_dir and not is_skipped(entry.path):
                     pending.append(entry.path)
 
     def remove(self, path: str) -> None:
