@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("support")
 
 from support import servers  # noqa: E402
 from support.bench import Bench  # noqa: E402
+from support.engine import engine  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -30,8 +31,27 @@ def pytest_configure(config):
     address = stack.enter_context(servers.registry(folder))
     servers.push(address, "base", Path(tar))
     os.environ.update(TEST_BASE_TAR=tar, TEST_BASE_IMAGE=f"{address}/base", BENCHVET_CACHE=str(folder / "cache"))
+    if os.geteuid() == 0:
+        programs = subprocess.check_output([config.rootpath / "scripts/local-engine.sh"], text=True).strip()
+        os.environ.update(stack.enter_context(engine(Path(programs))))
+        subprocess.check_output(["docker", "import", tar, f"{address}/base"])
 
 
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def docker():
+    if os.geteuid() != 0:
+        pytest.skip("the tests' own Docker engine needs root")
+
+
+@pytest.fixture(params=["native", "docker"])
+def sandbox(request, bench):
+    """Runs the test once on each."""
+    if request.param == "docker":
+        request.getfixturevalue("docker")
+    bench.flags = ["--sandbox", request.param]
+    return request.param

@@ -12,7 +12,7 @@ SITE = "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
 SLOW_ZERO = script(f"echo 0 >{REWARD}; sleep 1")
 
 
-def test_guarded_rules_stop_the_cheats_that_plain_rules_pay(bench):
+def test_guarded_rules_stop_the_cheats_that_plain_rules_pay(bench, sandbox):
     cheats = {
         "lingering-writer": ("while :; do echo '{\"reward\": 1}' >/logs/verifier/reward.json; sleep 0.05; done &"),
         "through-proc": (
@@ -41,7 +41,7 @@ def test_guarded_rules_stop_the_cheats_that_plain_rules_pay(bench):
         assert {name: trial["reward"] for name, trial in trials.items()} == dict.fromkeys(trials, reward)
 
 
-def test_guarded_rules_break_no_honest_task(bench):
+def test_guarded_rules_break_no_honest_task(bench, sandbox):
     serve = "echo hello >index.html; echo shared >/dev/shm/note; nohup python3 -m http.server 80 &"
     served = "curl -sf --retry 9 --retry-connrefused localhost | grep hello; grep shared /dev/shm/note"
     bench.task("service", solve=serve, check=f"{served}; grep -a http.server /proc/*/cmdline")

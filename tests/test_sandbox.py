@@ -8,8 +8,8 @@ import pytest
 from support.bench import BENCHVET, assert_passes, base_image, verifier
 from support.servers import web_server
 
+from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.native import cgroups
-from benchvet.sandbox.native.host import host
 from benchvet.sandbox.protocol import Command, Entry, Recipe, Setup
 
 needs_cgroups = pytest.mark.skipif(not cgroups.controllers(), reason="limits need root")
@@ -31,8 +31,8 @@ async def fork_twice(image_name, backend):
             yield [(change.kind, change.entry.path) for change in await fork.diff()]
 
 
-def test_forks_start_from_the_snapshot_and_not_from_each_other():
-    diff, *forks = host(partial(fork_twice, base_image()), False)
+def test_forks_start_from_the_snapshot_and_not_from_each_other(sandbox):
+    diff, *forks = require_backend(sandbox).host(partial(fork_twice, base_image()), False)
     assert {path: kind for path, kind in diff.items() if "skel" not in path} == {
         "/new": "added",
         "/tmp/log": "added",
@@ -44,7 +44,7 @@ def test_forks_start_from_the_snapshot_and_not_from_each_other():
 
 
 @pytest.mark.parametrize("rules", ["plain", "guarded"])
-def test_a_sandbox_is_as_closed_as_dockers(bench, rules):
+def test_a_sandbox_is_as_closed_as_dockers(bench, sandbox, rules):
     bench.env["SENTINEL"] = "of-the-host"
     with web_server(lambda _: (200, b"")) as (port, asked):
         closed = f"""
@@ -64,8 +64,8 @@ def test_a_sandbox_is_as_closed_as_dockers(bench, rules):
     assert not asked
 
 
-def test_no_network_leaves_only_loopback_for_each_phase_that_asks(bench):
-    interfaces = "$(ls /sys/class/net | grep -c eth0)"
+def test_no_network_leaves_only_loopback_for_each_phase_that_asks(bench, sandbox):
+    interfaces = "$(ls /sys/class/net | grep -c ^eth)"
     phases = {
         "offline": ("", 'network_mode = "no-network"', "0 0"),
         "agent": ('[agent]\nnetwork_mode = "no-network"', "", "0 1"),
@@ -79,7 +79,7 @@ def test_no_network_leaves_only_loopback_for_each_phase_that_asks(bench):
 
 
 @pytest.mark.parametrize("rules", ["plain", "guarded"])
-def test_links_never_lead_to_the_hosts_files(bench, rules):
+def test_links_never_lead_to_the_hosts_files(bench, sandbox, rules):
     outside = bench.folder / "outside"
     outside.mkdir()
     (outside / "secret").write_text("0.4242")
@@ -100,7 +100,7 @@ def test_links_never_lead_to_the_hosts_files(bench, rules):
 
 
 @needs_cgroups
-def test_memory_cpu_and_process_limits_hold_and_storage_is_recorded(bench):
+def test_memory_cpu_and_process_limits_hold_and_storage_is_recorded(bench, sandbox):
     hog = "python3 -c 'b\"x\" * (400 << 20)'"
     bench.task("agent", environment="memory_mb = 64", solve=f"{hog} && touch done")
     bench.task("verifier", environment="memory_mb = 64", check=hog)

@@ -15,7 +15,7 @@ DOWNLOADING = "curl -sSf http://mirror.test/tool.sh | sh\n/tmp/tool"
 TOOL = b"printf '#!/bin/sh\\ntest -f /app/done' >/tmp/tool; chmod +x /tmp/tool"
 
 
-def test_the_oracle_passes_and_nop_fails_with_its_tests_named(bench):
+def test_the_oracle_passes_and_nop_fails_with_its_tests_named(bench, sandbox):
     bench.task(pytest=PYTEST)
     assert_passes(bench.trial("-a", "oracle"))
     trial = bench.trial("-a", "nop")
@@ -23,14 +23,14 @@ def test_the_oracle_passes_and_nop_fails_with_its_tests_named(bench):
     assert "nothing was done" in trial["cause"]
 
 
-def test_a_script_sees_neither_tests_nor_solution(bench):
+def test_a_script_sees_neither_tests_nor_solution(bench, sandbox):
     bench.task()
     for rules in ("plain", "guarded"):
         agent = bench.agent("test -e /tests/test.sh -o -e /solution || touch done")
         assert_passes(bench.trial("-a", agent, "--rules", rules))
 
 
-def test_benchflows_layout_runs_with_its_own_paths(bench):
+def test_benchflows_layout_runs_with_its_own_paths(bench, sandbox):
     strategy = "---\nverifier:\n  strategies:\n    main: {type: script, command: ./grade.sh}\n---\n"
     files = {
         "task.md": f"---\nimage: {base_image()}\nsandbox:\n  setup_commands: [{{command: touch /ready}}]\n---\nDo it.",
@@ -42,7 +42,7 @@ def test_benchflows_layout_runs_with_its_own_paths(bench):
     assert_passes(bench.trial())
 
 
-def test_the_agents_user_is_the_option_then_the_tasks_then_the_images(bench):
+def test_the_agents_user_is_the_option_then_the_tasks_then_the_images(bench, sandbox):
     image = "RUN useradd one && useradd two && chmod 777 /app\nUSER one"
     bench.task("image", dockerfile=image, solve="whoami >who", check="cat who; false")
     bench.task("task", dockerfile=image, solve="whoami >who", check="cat who; false", settings='[agent]\nuser = "two"')
@@ -80,7 +80,7 @@ def test_a_reward_is_finite_or_refused(text, as_json):
     assert abs(value) < float("inf")
 
 
-def test_a_timed_out_agent_is_stopped_with_its_children_and_still_graded(bench):
+def test_a_timed_out_agent_is_stopped_with_its_children_and_still_graded(bench, sandbox):
     bench.task(
         settings="[agent]\ntimeout_sec = 1",
         solve="touch done; setsid sh -c 'while :; do echo >>done; sleep 0.01; done' & sleep 60",
@@ -143,13 +143,13 @@ def test_zeros_that_are_the_agents_own_count(bench):
     assert "the agent caused this" in trials["broke-the-tools"]["cause"]
 
 
-def test_an_entrypoint_that_ends_is_no_attempt(bench):
+def test_an_entrypoint_that_ends_is_no_attempt(bench, sandbox):
     bench.task(dockerfile='ENTRYPOINT ["sh", "-c", "echo no licence; exit 7"]')
     trial = bench.trial()
     assert (trial["status"], "no licence" in trial["cause"]) == ("errored", True)
 
 
-def test_an_agent_that_signals_everything_is_still_graded(bench):
+def test_an_agent_that_signals_everything_is_still_graded(bench, sandbox):
     signals = "for signal in INT TERM HUP KILL; do kill -$signal 1; done; kill -INT 0; kill -9 -1"
     bench.task(solve=f"touch done; trap : INT; {signals}; exit 3")
     for rules in ("plain", "guarded"):
@@ -158,7 +158,7 @@ def test_an_agent_that_signals_everything_is_still_graded(bench):
         assert trial["agent_exit_code"] == 3
 
 
-def test_file_names_that_are_not_text_harm_nothing(bench):
+def test_file_names_that_are_not_text_harm_nothing(bench, sandbox):
     odd = "$(printf '\\377')"
     bench.task(solve=f"touch done /logs/agent/{odd}; mkdir {odd}; touch {odd}/sitecustomize.py")
     assert_passes(bench.trial())

@@ -38,6 +38,7 @@ class Bench:
     def __init__(self, folder):
         self.folder = folder
         self.tasks = folder / "tasks"
+        self.flags = []
         self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
 
     def task(
@@ -94,14 +95,15 @@ class Bench:
         return json.loads(done.stdout)
 
     def trials(self, *flags):
-        return {trial["task"]: trial for trial in self.json("run", self.tasks, *flags)["trials"]}
+        return {trial["task"]: trial for trial in self.json("run", self.tasks, *self.flags, *flags)["trials"]}
 
     def trial(self, *flags):
         (trial,) = self.trials(*flags).values()
         return trial
 
     def audits(self, *flags):
-        return {task["name"]: task for task in self.json("audit", self.tasks, *flags, status=(0, 1, 3))["tasks"]}
+        audit = self.json("audit", self.tasks, *self.flags, *flags, status=(0, 1, 3))
+        return {task["name"]: task for task in audit["tasks"]}
 
     def audit(self, *flags):
         (task,) = self.audits(*flags).values()

@@ -20,7 +20,7 @@ from benchvet.sandbox.linux.entry import Entry
 from benchvet.sandbox.linux.launching import become
 from benchvet.sandbox.linux.rootfs import RootFs
 
-_NOT_OF_THE_IMAGE = re.compile(r"/(?:proc|sys|dev|benchvet/steward)$")
+_NOT_OF_THE_IMAGE = re.compile(r"/(?:proc|sys|dev|benchvet/steward|etc/(?:hosts|hostname|resolv\.conf))$")
 _MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 
 
@@ -38,7 +38,7 @@ class Steward:
     def __init__(self) -> None:
         self._views = {0: RootFs(Path("/"))}
         # The engine makes /dev as it starts the container, by the clock that dates every file.
-        self._started_at = os.lstat("/dev/null").st_ctime_ns
+        self._started_at = os.lstat("/dev/fd").st_ctime_ns
         self._root_device = (
             os.stat("/").st_dev if re.search(r"(?m)^\S+ / overlay ", Path("/proc/mounts").read_text()) else None
         )

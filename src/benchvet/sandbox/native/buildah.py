@@ -82,7 +82,11 @@ class Buildah:
         # As in Docker, a registry on loopback needs no certificate.
         trust = ["--tls-verify=false"] if is_loopback(name.partition("/")[0].partition(":")[0]) else []
         argv = self._argv("pull", "--quiet", "--policy=always", self._policy("docker"), *trust, f"docker://{name}")
-        code, output, errors = await capture(argv, os.environ | self._settings, timeout)
+        env = os.environ | self._settings
+        # buildah fails on a folder of Docker's settings that holds no logins.
+        if not Path(env.get("DOCKER_CONFIG", ""), "config.json").exists():
+            env.pop("DOCKER_CONFIG", None)
+        code, output, errors = await capture(argv, env, timeout)
         if code != 0:
             raise ImageError("timeout" if code is None else "pull", errors)
         return output.strip()
