@@ -62,6 +62,17 @@ def trivial(harbor, folder, base, **_):
     report("Trivial trials a second, Python API", 100 / (time.perf_counter() - started), theirs)
 
 
+def docker(harbor, folder, base, **_):
+    bases, tasks = [f"base={base}"], trivial_tasks(folder / "trivial", 60)
+    prebuilt, ours = peer.prebuild(find_tasks([tasks]), bases, folder / "peer"), ("--sandbox", "docker")
+    peer.timed(command("run", tasks, bases, folder, *ours, "-l", "1"))
+    for name, part, number, concurrencies in (("Trivial", "", 60, (20, 30)), ("Single", "task-0", 1, (1,))):
+        theirs, _, _ = peer.trials_per_second(harbor, prebuilt / part, "oracle", concurrencies)
+        seconds, done = peer.timed(command("run", tasks / part, bases, folder, *ours))
+        assert all(trial["passed"] for trial in json.loads(done.stdout)["trials"])
+        report(f"{name} trials a second on Docker", number / seconds, theirs)
+
+
 def real(harbor, folder, tasks, bases, jobs_dir, **_):
     paths = find_tasks([tasks])
     prebuilt = peer.prebuild(paths, bases, folder / "peer")
@@ -117,7 +128,7 @@ def report(name, ours, theirs):
     print(f"{name}: {ours:.2f}, Harbor {theirs:.3f}, {ours / theirs:.1f} times", flush=True)
 
 
-MEASURES = {"trivial": trivial, "real": real, "help": help_time, "memory": memory, "agent": agent}
+MEASURES = {"trivial": trivial, "docker": docker, "real": real, "help": help_time, "memory": memory, "agent": agent}
 
 
 @click.command(help=__doc__)

@@ -101,3 +101,12 @@ def test_roles_take_their_turns_even_under_the_oracle_and_that_is_said_first(ben
     assert_passes(trial)
     assert not trial["control"]
     assert [request.body["model"] for request in seen] == ["thinker"] * 2 + ["test-model"] * 2
+
+
+def test_a_verifier_gets_its_variables_and_the_trajectory(bench):
+    reads = "grep -l echo.marker /logs/agent/acp_trajectory.jsonl; grep -l echo.marker /logs/agent/trajectory.json"
+    bench.task(check=f'env; test "$MODE ${{#JUDGE_KEY}}" = "strict 9"; {reads}')
+    bench.env["JUDGE_KEY"] = "k3y-value"
+    with model_server(in_turns(Shell("echo marker"))) as (base, _):
+        assert_passes(bench.trial(*model_flags(bench, base), "--ve", "MODE=strict", "--ve", "JUDGE_KEY"))
+    assert b"k3y-value" not in bench.stored()

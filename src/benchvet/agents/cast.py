@@ -8,7 +8,7 @@ from benchvet.agents.harnesses import Harness
 from benchvet.agents.model_agent import ModelAgent
 from benchvet.agents.protocol import Stage
 from benchvet.agents.trajectory import Trajectory
-from benchvet.models.settings import ModelSettings
+from benchvet.models.settings import ModelSettings, Usage
 from benchvet.sandbox.protocol import Exit
 from benchvet.tasks.scenes import Turn
 from benchvet.tasks.variables import expand
@@ -23,6 +23,10 @@ class Cast:
     with_skills: bool
     players: list[ModelAgent] = field(default_factory=list)
     own_paths: list[str] = field(default_factory=list)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total([player.usage for player in self.players])
 
     async def __call__(self, stage: Stage) -> Exit:
         started, ended = time.monotonic(), Exit(0)

@@ -34,7 +34,7 @@ def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listin
 def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
     listing = tasks_to_audit(paths, options)
     require_backend(options.sandbox)
-    options.check_key(options.reviewer)
+    options.check_variables()
     every = select_tasks(paths, options).tasks if options.changed_since else listing.tasks
     found = duplicate_findings(every) if options.wants("duplicate") else {}
     units = [

@@ -91,6 +91,7 @@ sandbox = together(
     switch("--force-build", help="Build the Dockerfile even where an image is named."),
     switch("--rebuild", help="Ignore cached images."),
     many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
+    many("--verifier-env", "--ve", "verifier_env", metavar="NAME[=VALUE]", help="A variable for the verifier."),
     choice("--resource-limits", "enforce", "ignore", help="The tasks' limits on CPU, memory and disk [enforce]."),
     choice(
         "--compose",

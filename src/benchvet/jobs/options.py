@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 from benchvet.errors import TaskError, UsageError, describe_invalid
 from benchvet.jobs.layers import read_layers
 from benchvet.jobs.model_options import Count, ModelOptions, Multiplier
+from benchvet.jobs.variables import Variables, of_the_host, values_of
 from benchvet.sandbox.backends import AUTO, docker_obstacle, require_backend
 from benchvet.sandbox.inline import host_inline
 from benchvet.sandbox.protocol import Recipe, Work
@@ -73,6 +74,7 @@ class Options(JobOptions):
     force_build: bool = False
     rebuild: bool = False
     pass_env: tuple[str, ...] = ()
+    verifier_env: Variables = ()
     resource_limits: Literal["enforce", "ignore"] = "enforce"
     compose: Literal["full", "main-only", "trusted"] = "full"
     verifier_sandbox: Literal["task", "separate"] = "task"
@@ -90,6 +92,11 @@ class Options(JobOptions):
     def located(self) -> Self:
         """With each tar named by its absolute path, once it is known to exist."""
         return self.changed(bases=tuple(map(_locate_tar, self.bases)))
+
+    def check_variables(self) -> None:
+        """Apart from the other checks, so that a dry run needs no key."""
+        self.check_key(self.reviewer)
+        self.conditions()
 
     def host(self, work: Work) -> Iterator[Any]:
         return require_backend(self.sandbox).host(work, self.rebuild)
@@ -122,7 +129,8 @@ class Options(JobOptions):
             agent_time_scale=self.agent_timeout_multiplier or self.timeout_multiplier,
             verifier_time_scale=self.verifier_timeout_multiplier or self.timeout_multiplier,
             passed_variables=self.pass_env,
-            secret_variables=self.pass_env,
+            secret_variables=(*self.pass_env, *of_the_host(self.verifier_env)),
+            verifier_env=values_of(self.verifier_env, "--verifier-env"),
             reviewer=self.settings_of(self.reviewer),
             limited=self.resource_limits == "enforce",
         )
@@ -137,6 +145,7 @@ class Options(JobOptions):
             word for old, new in self.recipe(task).every_replacement.items() for word in ("--base", f"{old}={new}")
         ]
         flags += [word for name in self.pass_env for word in ("--pass-env", name)]
+        flags += [word for variable in self.verifier_env for word in ("--verifier-env", variable)]
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]

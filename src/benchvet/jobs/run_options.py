@@ -1,12 +1,10 @@
 """What a user can set for a run."""
 
-import os
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.registry import find_agent
@@ -14,6 +12,7 @@ from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Codes
 from benchvet.jobs.model_options import Count
 from benchvet.jobs.options import Options
+from benchvet.jobs.variables import Variables, of_the_host, values_of
 from benchvet.models.settings import ModelSettings
 from benchvet.scoring.summary import Timeouts
 from benchvet.tasks.model import Task
@@ -24,15 +23,13 @@ if TYPE_CHECKING:
     from benchvet.agents.cast import Part
 
 _TRIALS_OF_A_MODEL = 3
-_SECRET_NAME = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD)$")
 
 
 class RunOptions(Options):
     agent: str = "oracle"
     model: str | None = None
     agent_user: Annotated[str, Field(pattern=r"^(\w[\w.-]*|\d+:\d+)$")] | None = None
-    agent_env: tuple[str, ...] = ()
-    """Each is `NAME=VALUE`, or `NAME` for the host's value, which is then kept out of stored files."""
+    agent_env: Variables = ()
     skills: Literal["with", "without", "both"] = "with"
     rules: Rules = "guarded"
     timeouts: Timeouts = "count"
@@ -41,16 +38,6 @@ class RunOptions(Options):
     """The largest end state of a trial that is stored."""
     audit: Path | None = None
     exclude_on: Codes = ()
-
-    @field_validator("agent_env")
-    @classmethod
-    def _no_secrets(cls, variables: tuple[str, ...]) -> tuple[str, ...]:
-        for name, _, value in (variable.partition("=") for variable in variables):
-            if not name.isidentifier():
-                raise ValueError("each must be NAME=VALUE or NAME")
-            if value and _SECRET_NAME.search(name):
-                raise ValueError(f"the value of {name} would be stored; export it, and give only its name")
-        return variables
 
     def located(self) -> Self:
         """Also settles what the environment decides, so that `resume` calls the same endpoint."""
@@ -70,8 +57,7 @@ class RunOptions(Options):
             raise UsageError(f"{self.agent} needs a model: add -m MODEL")
 
     def check_variables(self) -> None:
-        """Apart from the other checks, so that a dry run needs no key."""
-        self.check_key(self.reviewer)
+        super().check_variables()
         agent, variables = find_agent(self.agent), self.agent_variables()
         key = model.key() if isinstance(agent, Harness) and (model := self.settings_for(agent)) else ""
         if len(key) >= 8 and any(key in value for value in variables.values()):
@@ -100,22 +86,13 @@ class RunOptions(Options):
         return parts
 
     def agent_variables(self) -> dict[str, str]:
-        variables = {}
-        for name, equals, value in (variable.partition("=") for variable in self.agent_env):
-            if not equals and name not in os.environ:
-                raise UsageError(f"--agent-env {name}: the variable is not set")
-            variables[name] = value if equals else os.environ[name]
-        return variables
+        return values_of(self.agent_env, "--agent-env")
 
     @property
     def arms(self) -> tuple[Arm, ...]:
         return ("with", "without") if self.skills == "both" else (self.skills,)
 
     def conditions(self) -> Conditions:
-        own_secrets = [name for name in (*self.agent_env, self.api_key_env) if name and "=" not in name]
-        return replace(
-            super().conditions(),
-            rules=self.rules,
-            agent_user=self.agent_user,
-            secret_variables=(*self.pass_env, *own_secrets),
-        )
+        conditions = super().conditions()
+        secrets = (*conditions.secret_variables, *of_the_host(self.agent_env), *filter(None, [self.api_key_env]))
+        return replace(conditions, rules=self.rules, agent_user=self.agent_user, secret_variables=secrets)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from benchvet.agents.harnesses import Harness
-from benchvet.agents.protocol import Agent
+from benchvet.agents.protocol import AGENT_LOGS, Agent
 from benchvet.agents.registry import CONTROLS
 from benchvet.agents.scripted import NO_SOLUTION, oracle
 from benchvet.agents.trajectory import LINES, Trajectory
@@ -20,13 +20,13 @@ from benchvet.jobs.plan import Unit
 from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.scheduler import Context, Finished
 from benchvet.jobs.trial_result import TrialResult, outcome_fields, task_fields
-from benchvet.models.settings import Usage
 from benchvet.sandbox.bundles import Bundle
-from benchvet.sandbox.protocol import Architecture, Image, Sandbox
+from benchvet.sandbox.protocol import Architecture, Entry, Image, Sandbox
 from benchvet.tasks import files
 from benchvet.tasks.model import Task
 from benchvet.tasks.support import calls_models, caveats
 from benchvet.trials import logs, skills
+from benchvet.trials.conditions import Hook
 from benchvet.trials.end_state import EndStateKeeper
 from benchvet.trials.images import prepare_image
 from benchvet.trials.outcome import Cause, Kind, Outcome
@@ -110,11 +110,13 @@ class _Attempt:
             return await self._run_models(task, image, parts)
         return await self._run_trial(task, image, agent, ())
 
-    async def _run_trial(self, task: Task, image: Image, agent: Agent, own_paths: Sequence[str]) -> Outcome:
+    async def _run_trial(
+        self, task: Task, image: Image, agent: Agent, own_paths: Sequence[str], *more: Hook
+    ) -> Outcome:
         conditions = self.options.conditions()
         # One end state can't stand for several steps.
         keeper = EndStateKeeper(0 if task.steps else self.options.keep_mb, conditions.secret_variables, own_paths)
-        hooks = (keeper.keep, *([self._become_grader] if self.context.graders else []))
+        hooks = (keeper.keep, *more, *([self._become_grader] if self.context.graders else []))
         conditions = replace(conditions, before_grading=hooks, agent_env=self.options.agent_variables())
         outcome = await run_trial(self.context.backend, task, image, agent, conditions)
         self.files |= keeper.files
@@ -136,8 +138,15 @@ class _Attempt:
         if task.turns:
             self.notes.append(calls_models(task))
             self.known |= {"agent": "the task's own", "model": None, "control": False}
-        outcome = await self._run_trial(task, image, cast, cast.own_paths)
-        usage, reasons = Usage.total([player.usage for player in cast.players]), [p.stop_reason for p in cast.players]
+        about = {"name": harness.name, "version": harness.version, "model_name": self.options.model}
+
+        async def show_trajectory(sandbox: Sandbox) -> None:
+            """Some verifiers read it, where Harbor or BenchFlow puts it."""
+            written = trajectory.files(about, cast.usage).items()
+            await sandbox.put(Entry(f"{AGENT_LOGS}/{Path(name).name}", content=data) for name, data in written)
+
+        outcome = await self._run_trial(task, image, cast, cast.own_paths, show_trajectory)
+        usage, reasons = cast.usage, [player.stop_reason for player in cast.players]
         self.known |= {
             "agent_version": harness.version or None,
             "usage": usage,
@@ -147,7 +156,6 @@ class _Attempt:
         }
         self.timings["agent_start"] = round(sum(player.start_seconds for player in cast.players), 4)
         if trajectory.events:
-            about = {"name": harness.name, "version": harness.version, "model_name": self.options.model}
             self.files |= trajectory.files(about, usage)
         if "max_steps" in reasons:
             self.notes.append(f"the agent was stopped after {self.options.max_steps} steps, and then graded")

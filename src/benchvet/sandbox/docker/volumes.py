@@ -5,7 +5,7 @@ import io
 import re
 import tarfile
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,22 +25,16 @@ _WHOLE = ".whole"
 _PACKAGE = Path(benchvet.__file__).parent
 _OWN_CODE = [_PACKAGE / "__init__.py", _PACKAGE / "sandbox/__init__.py", *sorted(_PACKAGE.glob("sandbox/linux/*.py"))]
 _GLIBC = re.compile(r"ld-linux.*|lib(?:c|m|dl|pthread|rt|util)\.so\.\d")
-_UNNEEDED = re.compile(r"/(?:site-packages|config-[^/]*|idlelib|ensurepip|lib2to3|tkinter|pydoc_data|test)/")
+_UNNEEDED = re.compile(
+    r"/(?:site-packages|config-[^/]*|idlelib|ensurepip|lib2to3|tkinter|pydoc_data|test|__pycache__)/"
+)
 
 
-def steward_command(module: str) -> list[str]:
+def steward_command(module: str, statement: str = "main()") -> list[str]:
     """With its own loader and C library, it runs in any image, even one for another architecture."""
-    start = f"import sys; sys.path.append('{STEWARD}/code'); from benchvet.sandbox.linux.{module} import main; main()"
-    return [
-        f"{STEWARD}/lib/loader",
-        "--library-path",
-        f"{STEWARD}/lib",
-        f"{STEWARD}/bin/{_PYTHON}",
-        "-ISB",
-        "-Xutf8",
-        "-c",
-        start,
-    ]
+    start = f"import sys; sys.path.append('{STEWARD}/code'); from benchvet.sandbox.linux.{module} import main"
+    python = [f"{STEWARD}/lib/loader", "--library-path", f"{STEWARD}/lib", f"{STEWARD}/bin/{_PYTHON}"]
+    return [*python, "-IS", "-Xutf8", "-c", f"{start}; {statement}"]
 
 
 async def empty_image(engine: Engine) -> str:
@@ -60,7 +54,7 @@ async def steward_volume(engine: Engine) -> str:
     async def listing() -> Files:
         return partial(_steward_files, await bundle.installed() / STEWARD.lstrip("/"))
 
-    return await _volume(engine, f"steward-{code}", listing)
+    return await _volume(engine, f"steward-{code}", listing, steward_command("steward", "import encodings.idna"))
 
 
 def _steward_files(home: Path) -> Iterator[tuple[Path, str]]:
@@ -80,20 +74,24 @@ async def bundle_volume(engine: Engine, home: Path, name: str) -> str:
     return await _volume(engine, name, listing)
 
 
-async def _volume(engine: Engine, what: str, listing: Callable[[], Awaitable[Files]]) -> str:
+async def _volume(
+    engine: Engine, what: str, listing: Callable[[], Awaitable[Files]], first_run: Sequence[str] = ()
+) -> str:
+    """`first_run` may write to it, so that Python is compiled once and not in every sandbox."""
     name = f"benchvet-{owner()}-{what}"
 
     async def fill() -> str:
         async with AsyncFileLock(cache_dir() / "docker-jobs" / f"{name}.lock", run_in_executor=False):
             await engine.call("create_volume", name, labels={OWNER: owner()})
-            settings = engine.api.create_host_config(binds=[f"{name}:/volume"], network_mode="none")
-            holder = await engine.call(
-                "create_container", await empty_image(engine), ["none"], host_config=settings, labels=engine.labels
-            )
+            settings = engine.api.create_host_config(binds=[f"{name}:{STEWARD}"], network_mode="none")
+            options = {"command": first_run or ["none"], "host_config": settings, "labels": engine.labels}
+            holder = await engine.call("create_container", await empty_image(engine), **options)
             with suppress(SandboxError):
-                await engine.call(lambda: list(engine.api.get_archive(holder, f"/volume/{_WHOLE}")[0]))
+                await engine.call(lambda: list(engine.api.get_archive(holder, f"{STEWARD}/{_WHOLE}")[0]))
                 return name
             await engine.call(_send, engine, holder, await listing())
+            for method in ("start", "wait") if first_run else ():
+                await engine.call(method, holder)
         return name
 
     return await engine.once(name, fill)
@@ -112,4 +110,4 @@ def _send(engine: Engine, holder: str, files: Files) -> None:
             # Last, so that a transfer which was cut short is made again.
             tar.addfile(tarfile.TarInfo(_WHOLE), io.BytesIO())
         packed.seek(0)
-        engine.api.put_archive(holder, "/volume", packed)
+        engine.api.put_archive(holder, STEWARD, packed)
