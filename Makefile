@@ -30,4 +30,4 @@ lint: test-tools
 
 pins: setup
 	.venv/uv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev pyproject.toml -o requirements.txt
+		--group dev --extra ray pyproject.toml -o requirements.txt

@@ -18,6 +18,7 @@ import psutil
 
 from benchvet import api
 from benchvet.sandbox.native.host import host
+from benchvet.sandbox.protocol import Caching
 from benchvet.tasks.loading import find_tasks
 
 BENCHVET = Path(sys.executable).with_name("benchvet")
@@ -79,7 +80,7 @@ def real(harbor, folder, tasks, bases, jobs_dir, **_):
     theirs, _, _ = peer.trials_per_second(harbor, prebuilt, "oracle", (len(paths) // 2 + 1, len(paths)))
     idle, _, _ = peer.trials_per_second(harbor, prebuilt, "nop", (len(paths),))
     options = api.RunOptions(bases=bases).located()
-    ((graded, passed, seconds),) = host(partial(gradings.measure, paths, options, 10), False)
+    ((graded, passed, seconds),) = host(partial(gradings.measure, paths, options, 10), Caching())
     assert passed == graded
     report("Gradings a second once solved, against Harbor's trials", graded / seconds, theirs)
     seconds, done = peer.timed(command("run", tasks, bases, folder))

@@ -6,7 +6,7 @@ PATH=$PATH:/usr/sbin
 
 packages=(ca-certificates git python3-venv runc buildah slirp4netns uidmap golang-github-containers-common libfaketime
   locales mmdebstrap)
-[[ ${1:-} == --no-test-tools ]] || packages+=(docker-registry shellcheck chromium iptables debian-archive-keyring)
+[[ ${1:-} == --no-test-tools ]] || packages+=(docker-registry shellcheck chromium iptables iproute2 e2fsprogs debian-archive-keyring)
 
 missing=()
 for package in "${packages[@]}"; do

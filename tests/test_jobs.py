@@ -23,7 +23,7 @@ def test_tasks_that_cannot_run_are_named_and_the_others_run(bench):
     bench.task("gpu", environment="gpus = 1")
     bench.task("typo", settings="[[")
     bench.task("unsolved", solve=None)
-    trials = bench.trials()
+    trials = bench.trials("--sandbox", "native")
     assert_passes(trials.pop("good"))
     assert [(trial["status"], trial["reward"]) for trial in trials.values()] == [("errored", None)] * 3
     assert "GPU" in trials["gpu"]["cause"]

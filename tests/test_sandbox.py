@@ -10,14 +10,13 @@ from support.servers import web_server
 
 from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.native import cgroups
-from benchvet.sandbox.protocol import Command, Entry, Recipe, Setup
+from benchvet.sandbox.protocol import Caching, Command, Entry, Recipe, Setup
 
 needs_cgroups = pytest.mark.skipif(not cgroups.controllers(), reason="limits need root")
 
 
 async def fork_twice(image_name, backend):
-    image = await backend.image(Recipe(Path(), None, image_name, (), 300))
-    async with backend.open(image) as sandbox:
+    async with backend.image(Recipe(Path(), None, image_name, (), 300)) as image, backend.open(image) as sandbox:
         await sandbox.start(Setup(network=False))
         work = "echo new >/new; echo x >>/etc/passwd; rm /etc/issue; rm -r /etc/skel; mkdir /etc/skel; sleep 60 &"
         await sandbox.exec(Command(work, "/tmp/log"))
@@ -32,7 +31,7 @@ async def fork_twice(image_name, backend):
 
 
 def test_forks_start_from_the_snapshot_and_not_from_each_other(sandbox):
-    diff, *forks = require_backend(sandbox).host(partial(fork_twice, base_image()), False)
+    diff, *forks = require_backend(sandbox).host(partial(fork_twice, base_image()), Caching())
     assert {path: kind for path, kind in diff.items() if "skel" not in path} == {
         "/new": "added",
         "/tmp/log": "added",

@@ -18,7 +18,8 @@ from benchvet.errors import UsageError
 from benchvet.findings import Finding
 from benchvet.gyms.options import GymAuditOptions, GymOptions, GymPatchOptions, GymRunOptions
 from benchvet.gyms.patch import Patch
-from benchvet.jobs import running
+from benchvet.jobs import caches, resuming, running
+from benchvet.jobs.caches import Cache
 from benchvet.jobs.comparison import RunComparison, Side, compare_runs
 from benchvet.jobs.cutoff import compare_around, parse_date
 from benchvet.jobs.foreign import open_run
@@ -30,7 +31,8 @@ from benchvet.jobs.selection import select_tasks
 from benchvet.jobs.store import Job, is_job
 from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results
-from benchvet.sandbox.native.doctor import Capability, examine
+from benchvet.sandbox.backends import examine
+from benchvet.sandbox.native.doctor import Capability
 from benchvet.sandbox.protocol import SandboxError
 from benchvet.scoring.summary import Timeouts
 from benchvet.traces.patterns import Patterns
@@ -40,6 +42,7 @@ __all__ = [
     "Audit",
     "AuditChanges",
     "AuditOptions",
+    "Cache",
     "Capability",
     "Duplicates",
     "Explanation",
@@ -59,6 +62,8 @@ __all__ = [
     "TrialResult",
     "UsageError",
     "audit",
+    "cache_clean",
+    "cache_list",
     "compare",
     "doctor",
     "dupes",
@@ -94,11 +99,13 @@ def audit(paths: Paths, options: AuditOptions | None = None, on_progress: OnProg
 def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit:
     """Run what a job has not finished, and again what a provider or benchvet spoiled."""
     opened = Job.open(job)
+    notes, is_run = resuming.review(opened), opened.plan.kind == "run"
     if opened.plan.is_gym:
         from benchvet.gyms import jobs
 
-        return (jobs.finish_audit if opened.plan.kind == "audit" else jobs.finish_run)(opened, on_progress)
-    return (auditing.finish_audit if opened.plan.kind == "audit" else running.finish_run)(opened, on_progress)
+        return (jobs.finish_run if is_run else jobs.finish_audit)(opened, on_progress)
+    finished = (running.finish_run if is_run else auditing.finish_audit)(opened, on_progress)
+    return finished.changed(notes=[*finished.notes, *notes])
 
 
 def regrade(job: str | Path, options: RunOptions | None = None, on_progress: OnProgress | None = None) -> Results:
@@ -216,6 +223,16 @@ def explain(code: str) -> Explanation:
 def doctor() -> list[Capability]:
     """What this machine can run."""
     return examine()
+
+
+def cache_list() -> Cache:
+    """The images, agents and datasets that are kept between jobs."""
+    return caches.survey()
+
+
+def cache_clean(keep: str = "0", *, everything: bool = False) -> Cache:
+    """Remove the images that no job holds, down to a size. `everything` adds agents and audits to reuse."""
+    return caches.clean(Options(cache_limit=keep).cache_limit or 0, everything)
 
 
 def _listed(paths: Paths) -> list[str | Path]:

@@ -17,3 +17,8 @@ class Once:
         if key not in self._known:
             self._known[key] = asyncio.ensure_future(make())
         return asyncio.shield(self._known[key])
+
+    async def aclose(self) -> None:
+        for making in self._known.values():
+            making.cancel()
+        await asyncio.gather(*self._known.values(), return_exceptions=True)

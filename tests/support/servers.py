@@ -72,14 +72,16 @@ def push(address, name, tar):
 
 @contextmanager
 def web_server(answer):
-    """`answer(url)` gives a status and a body. It serves as a proxy too. Yields its port and the URLs asked for."""
+    """`answer(url)` gives a status, a body and any headers. It is a proxy too. Yields its port and the URLs asked."""
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
-            status, body = answer(self.path)
+            status, body, *headers = answer(self.path)
             self.send_response(status)
+            for header in dict(*headers).items():
+                self.send_header(*header)
             self.send_header("Content-Type", "text/html")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()

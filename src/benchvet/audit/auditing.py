@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchvet.audit.duplicates import duplicate_findings
 from benchvet.audit.options import AuditOptions
+from benchvet.audit.results import TaskAudit
 from benchvet.audit.screening import keep_list
 from benchvet.audit.views import BASELINE, Audit
 from benchvet.documents import write_file
@@ -15,7 +16,7 @@ from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.scheduler import Executor, OnProgress, execute
 from benchvet.jobs.selection import select_tasks
 from benchvet.jobs.store import Job
-from benchvet.sandbox.backends import require_backend
+from benchvet.sandbox.protocol import SandboxError
 from benchvet.tasks.checkout import Listing
 from benchvet.tasks.history import changed_since
 
@@ -33,7 +34,7 @@ def tasks_to_audit(paths: Iterable[str | Path], options: AuditOptions) -> Listin
 
 def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
     listing = tasks_to_audit(paths, options)
-    require_backend(options.sandbox)
+    options.require_sandbox()
     options.check_variables()
     every = select_tasks(paths, options).tasks if options.changed_since else listing.tasks
     found = duplicate_findings(every) if options.wants("duplicate") else {}
@@ -46,11 +47,7 @@ def create_audit(paths: Iterable[str | Path], options: AuditOptions) -> Job:
 
 
 def create_with_baseline(plan: Plan, options: JobOptions, path: Path | None) -> Job:
-    baseline = path and Audit.open(path)
-    job = Job.create(plan, options)
-    if baseline:
-        job.write(BASELINE, baseline.to_json())
-    return job
+    return Job.create(plan, options, {BASELINE: Audit.open(path).to_json()} if path else None)
 
 
 def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
@@ -64,7 +61,9 @@ def finish_with(
     job: Job, options: JobOptions, executor: Executor, keep: Path | None, on_progress: OnProgress | None
 ) -> Audit:
     with job.claimed():
-        execute(job, options, executor, on_progress)
+        job.set_aside_results([task.folder for task in job.results(TaskAudit) if task.is_spoiled])
+        if stopped := execute(job, options, executor, on_progress):
+            raise SandboxError(f"the job {job.folder} was stopped, because {stopped}")
     audit = Audit.of(job)
     if keep:
         write_file(keep, keep_list(audit))

@@ -29,7 +29,7 @@ from benchvet.scoring.rates import failure_rate_bound
 from benchvet.tasks import files
 from benchvet.tasks.support import caveats
 from benchvet.trials import end_state
-from benchvet.trials.images import prepare_image
+from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Kind, Outcome
 from benchvet.trials.warm import Warmer
 from benchvet.trials.workspace import agent_user_of
@@ -45,10 +45,11 @@ async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> Fin
     try:
         audit = await _audit(audit, case)
     except (TaskError, SandboxError, OSError) as error:
+        case.is_spoiled |= not isinstance(error, TaskError)
         audit = _judged(audit, case, [], str(error))
     except Exception as error:  # One odd task must not end the audit of the others.
         audit = _judged(audit, case, [], f"benchvet failed: {error!r}")
-    return Finished(audit, case.files)
+    return Finished(audit, case.files, again=case.was_disturbed)
 
 
 async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
@@ -57,8 +58,10 @@ async def _audit(audit: TaskAudit, case: Case) -> TaskAudit:
     harbor_digest = await asyncio.to_thread(files.harbor_digest, task.path)
     audit = audit.changed(task_digest=digest, harbor_digest=harbor_digest, substituted_bases=case.substituted_bases)
     async with case.context.slots.take():
-        image = await prepare_image(case.context.backend, task, options.recipe(task))
+        preparing = prepared_image(case.context.backend, task, options.recipe(task))
+        image = await case.context.scopes[case.unit.path].enter_async_context(preparing)
     if isinstance(image, Outcome):
+        case.note_own_failure(image)
         audit = audit.changed(controls={options.rules: dict.fromkeys(("oracle", "nop"), Control.of(image))})
         findings = failure_findings(case, image) if options.wants("oracle-fails") else []
         return _judged(audit, case, findings, f"no image: {image.cause}")
@@ -83,10 +86,18 @@ def _judged(audit: TaskAudit, case: Case, findings: list[Finding], unchecked_bec
         finding.changed(location=locate(case.task, finding))
         for finding in apply_waivers(case, [*findings, *case.unit.findings])
     ]
+    if case.was_disturbed:
+        unchecked_because = unchecked_because or "the disk was full while it was questioned"
     if case.is_emulated and unchecked_because:
         findings = [finding.changed(evidence="suspected") for finding in findings]
         unchecked_because += "; it ran under emulation of another architecture"
-    audit = audit.changed(findings=findings, notes=case.notes, skipped=case.skipped, measurements=case.measurements)
+    audit = audit.changed(
+        is_spoiled=case.is_spoiled,
+        findings=findings,
+        notes=case.notes,
+        skipped=case.skipped,
+        measurements=case.measurements,
+    )
     if any(finding.is_defect for finding in findings):
         return audit.changed(verdict="defective")
     return audit.changed(verdict="unchecked" if unchecked_because else "clear", reason=unchecked_because)
@@ -138,6 +149,7 @@ async def _run_checks(subject: Subject) -> list[Finding]:
         try:
             findings += await check.run(subject)
         except Exception as error:  # A task's odd file must cost one check, not the audit of every task.
+            subject.case.is_spoiled |= isinstance(error, SandboxError)
             subject.skip(check.code, f"benchvet failed: {error!r}")
         subject.case.timings[check.code] = round(time.monotonic() - started, 2)
     for code, number in subject.budget.left_out.items():

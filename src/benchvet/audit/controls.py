@@ -71,7 +71,7 @@ async def _run_reference(subject: Subject) -> None:
 async def _run_nop(subject: Subject) -> None:
     async with subject.case.context.slots.take():
         subject.questions += 1
-        subject.nop = await subject.warmer.warm_up(subject.conditions)
+        subject.nop = subject.case.note_own_failure(await subject.warmer.warm_up(subject.conditions))
 
 
 def _agree(one: Outcome | None, other: Outcome) -> bool:

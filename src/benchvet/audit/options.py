@@ -1,5 +1,6 @@
 """What a user can set for an audit."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +37,13 @@ class AuditOptions(Options, AuditChoices):
     reference: Path | None = None
     fresh: bool = False
     changed_since: str | None = None
+
+    def own_files(self) -> list[Path]:
+        return [*super().own_files(), *self.probes, *filter(None, [self.reference])]
+
+    def with_files(self, places: Mapping[Path, Path]) -> Self:
+        moved = {"probes": tuple(map(places.get, self.probes)), "reference": self.reference and places[self.reference]}
+        return super().with_files(places).changed(**moved)
 
     def located(self) -> Self:
         for probe in self.probes:

@@ -65,6 +65,8 @@ class TaskAudit(Record):
     audited_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     timings: dict[str, float] = {}
     """Seconds by check."""
+    is_spoiled: bool = False
+    """Whether the sandbox or the disk failed under it, so that `resume` audits it again."""
     reused: bool = False
     seconds: float = 0
     folder: str | None = None

@@ -15,24 +15,9 @@ from benchvet.tasks import files
 
 # Downloads rot, so a result ages even when the task does not.
 _MAX_AGE = timedelta(days=7)
-_NO_EFFECT = {
-    "paths",
-    "categories",
-    "task_set",
-    "datasets",
-    "registry",
-    "changed_since",
-    "baseline",
-    "keep_list",
-    "concurrency",
-    "include",
-    "exclude",
-    "max_tasks",
-    "jobs_dir",
-    "job_name",
-    "rebuild",
-    "fresh",
-}
+_NO_EFFECT = {"paths", "categories", "task_set", "datasets", "registry", "include", "exclude", "max_tasks"}
+_NO_EFFECT |= {"changed_since", "baseline", "keep_list", "jobs_dir", "job_name"}
+_NO_EFFECT |= {"concurrency", "rebuild", "fresh", "cache_limit", "ray"}
 
 
 @cache
@@ -67,7 +52,8 @@ class Memory:
 
     def remember(self, audit: TaskAudit) -> None:
         self._path.parent.mkdir(exist_ok=True)
-        if audit.verdict == "unchecked":
+        if audit.verdict == "unchecked" or audit.is_spoiled:
             self._path.unlink(missing_ok=True)
-        else:
+            return
+        with suppress(OSError):
             self._path.write_bytes(pickle.dumps((self._folder, audit.to_json().decode(), self._case.files)))

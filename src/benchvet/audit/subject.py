@@ -20,7 +20,8 @@ from benchvet.once import Once
 from benchvet.sandbox.protocol import Change, Image, Sandbox
 from benchvet.tasks.model import Task
 from benchvet.trials.conditions import Conditions
-from benchvet.trials.outcome import Outcome
+from benchvet.trials.disk import DISTURBED
+from benchvet.trials.outcome import Kind, Outcome
 from benchvet.trials.trial import run_trial
 from benchvet.trials.warm import Warmer
 from benchvet.trials.workspace import workdir_of
@@ -44,6 +45,13 @@ class Case:
     measurements: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
     is_emulated: bool = False
+    is_spoiled: bool = False
+    was_disturbed: bool = False
+
+    def note_own_failure(self, outcome: Outcome) -> Outcome:
+        self.was_disturbed |= outcome.cause == DISTURBED
+        self.is_spoiled |= bool(outcome.cause and outcome.cause.kind in (Kind.SANDBOX, Kind.DISK))
+        return outcome
 
     @cached_property
     def substituted_bases(self) -> dict[str, str]:
@@ -190,7 +198,9 @@ class Subject:
                 return NOT_ASKED
             self.questions += conditions.graded
             task = self.task.graded_apart() if conditions.graded_apart else self.task
-            return await run_trial(self.case.context.backend, task, image, agent, conditions)
+            return self.case.note_own_failure(
+                await run_trial(self.case.context.backend, task, image, agent, conditions)
+            )
 
     async def discard_snapshots(self) -> None:
         for snapshot in [*(solved.snapshot for solved in self.solved), *self.warmer.snapshots]:

@@ -1,9 +1,25 @@
 """Call the API and print its answer. Nothing heavy is imported until a command runs, so `--help` is instant."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from benchvet.cli.options import given
+
+
+@contextmanager
+def _output_kept_clear() -> Iterator[None]:
+    """What a library prints goes with the errors, so that standard output holds only the answer."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def answer(call: Callable[[Any, Any], Any], as_json: bool, quiet: bool = True) -> int:
@@ -12,7 +28,7 @@ def answer(call: Callable[[Any, Any], Any], as_json: bool, quiet: bool = True) -
     from benchvet.cli.output import show
     from benchvet.report.progress import live_progress
 
-    with live_progress(quiet) as on_progress:
+    with _output_kept_clear(), live_progress(quiet) as on_progress:
         answered = call(api, on_progress)
     return show(answered, as_json)
 

@@ -71,4 +71,25 @@ def doctor(as_json: bool) -> int:
     return answer(lambda api, _: api.doctor(), as_json)
 
 
-COMMANDS = [run, audit, resume, regrade, doctor]
+@click.group()
+def cache() -> None:
+    """Show and free what is kept between jobs."""
+
+
+@cache.command("list")
+@options.json_output
+def cache_list(as_json: bool) -> int:
+    """Show the images, the least recently used first, and what else is kept."""
+    return answer(lambda api, _: api.cache_list(), as_json)
+
+
+@cache.command()
+@click.option("--keep", default="0", metavar="SIZE", help="Keep this much of the most recently used, such as 10GB.")
+@click.option("--all", "everything", is_flag=True, help="Also remove agents, their downloads and audits to reuse.")
+@options.json_output
+def clean(as_json: bool, **values: Any) -> int:
+    """Remove the images that no running job holds."""
+    return answer(lambda api, _: api.cache_clean(**values), as_json)
+
+
+COMMANDS = [run, audit, resume, regrade, cache, doctor]

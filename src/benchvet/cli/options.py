@@ -57,7 +57,9 @@ endpoint = together(
     number("--max-output-tokens", help="Output tokens a call [32768]."),
 )
 storage = together(
-    number("-j", "-n", "--concurrency", "--n-concurrent", "concurrency", help="Trials at once [2 a CPU]."),
+    number(
+        "-j", "-n", "--concurrency", "--n-concurrent", "concurrency", help="Trials at once [2 a CPU, if each has 2 GB]."
+    ),
     click.option("-o", "--jobs-dir", metavar="DIR", help="Where jobs are stored [jobs]."),
     click.option("--job-name", metavar="NAME", help="The job's folder [the date and time]."),
     quiet,
@@ -90,6 +92,7 @@ sandbox = together(
     many("--base", "bases", metavar="GLOB=IMAGE", help="Replace matching base images by an image or a .tar."),
     switch("--force-build", help="Build the Dockerfile even where an image is named."),
     switch("--rebuild", help="Ignore cached images."),
+    click.option("--cache-limit", metavar="SIZE", help="Keep images within this, such as 20GB [half the room]."),
     many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
     many("--verifier-env", "--ve", "verifier_env", metavar="NAME[=VALUE]", help="A variable for the verifier."),
     choice("--resource-limits", "enforce", "ignore", help="The tasks' limits on CPU, memory and disk [enforce]."),
@@ -108,6 +111,7 @@ job_options = together(
     click.option("--task-set", metavar="NAME", help="Which of a checkout's task lists [the longest]."),
     many("-d", "--dataset", "datasets", metavar="NAME@VERSION", help="Fetch a benchmark; GIT_URL@REF also works."),
     click.option("--registry", metavar="FILE", help="Harbor's or BenchFlow's registry.json, as a file or a URL."),
+    click.option("--ray", metavar="ADDRESS", help="Spread the job over this Ray cluster."),
     endpoint,
     sandbox,
     storage,

@@ -1,26 +1,36 @@
 """What a user can set. The command line and the Python API take the same options."""
 
-import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from benchvet.errors import TaskError, UsageError, describe_invalid
 from benchvet.jobs.layers import read_layers
+from benchvet.jobs.machine import default_concurrency
 from benchvet.jobs.model_options import Count, ModelOptions, Multiplier
 from benchvet.jobs.variables import Variables, of_the_host, values_of
 from benchvet.sandbox.backends import AUTO, docker_obstacle, require_backend
 from benchvet.sandbox.inline import host_inline
-from benchvet.sandbox.protocol import Recipe, Work
+from benchvet.sandbox.protocol import Caching, Recipe, Work
 from benchvet.sandbox.recipes import recipe_for
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal, Task
 from benchvet.tasks.support import docker_features
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.verifying import NEEDS_A_REVIEWER
+
+Size = Annotated[int, BeforeValidator(lambda size: parse_size(size) if isinstance(size, str) else size), Field(ge=0)]
+_AS_MANY_AS_FIT = 1_000_000
+
+
+def parse_size(text: str) -> int:
+    if not (match := re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?([KMGT])(i?)B?|0", text.strip())):
+        raise ValueError(f"{text!r} must be a size such as 20GB or 500MB")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** "-KMGT".index(match[2].upper())) if match[1] else 0
 
 
 class JobOptions(ModelOptions):
@@ -30,7 +40,7 @@ class JobOptions(ModelOptions):
 
     paths: tuple[str, ...] = ()
     """The tasks to take when the call names none."""
-    concurrency: Count = Field(default_factory=lambda: 2 * (os.cpu_count() or 1))
+    concurrency: Count = Field(default_factory=default_concurrency)
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
@@ -80,6 +90,8 @@ class Options(JobOptions):
     verifier_sandbox: Literal["task", "separate"] = "task"
     datasets: tuple[str, ...] = ()
     registry: str | None = None
+    cache_limit: Size | None = None
+    ray: str | None = None
 
     @field_validator("bases")
     @classmethod
@@ -91,7 +103,26 @@ class Options(JobOptions):
 
     def located(self) -> Self:
         """With each tar named by its absolute path, once it is known to exist."""
-        return self.changed(bases=tuple(map(_locate_tar, self.bases)))
+        is_open = self.ray and "concurrency" not in self.model_fields_set
+        concurrency = {"concurrency": _AS_MANY_AS_FIT} if is_open else {}
+        return self.changed(bases=tuple(map(_locate_tar, self.bases)), **concurrency)
+
+    def own_files(self) -> list[Path]:
+        """Those that located options name, which another machine would lack."""
+        return [Path(image) for base in self.bases if (image := base.partition("=")[2]).startswith("/")]
+
+    def with_files(self, places: Mapping[Path, Path]) -> Self:
+        halves = (base.partition("=") for base in self.bases)
+        return self.changed(bases=tuple(f"{glob}={places.get(Path(image), image)}" for glob, _, image in halves))
+
+    def needed_variables(self) -> list[str]:
+        """The host's that a job reads."""
+        reviewer = self.settings_of(self.reviewer)
+        return [*self.conditions().secret_variables, *filter(None, [reviewer.key_variable if reviewer else None])]
+
+    def require_sandbox(self) -> None:
+        if not self.ray:
+            require_backend(self.sandbox)
 
     def check_variables(self) -> None:
         """Apart from the other checks, so that a dry run needs no key."""
@@ -99,7 +130,7 @@ class Options(JobOptions):
         self.conditions()
 
     def host(self, work: Work) -> Iterator[Any]:
-        return require_backend(self.sandbox).host(work, self.rebuild)
+        return require_backend(self.sandbox).host(work, Caching(self.rebuild, self.cache_limit))
 
     def load(self, path: Path) -> Task:
         """The task as these options run it, unless they can't."""

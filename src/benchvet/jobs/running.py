@@ -3,12 +3,14 @@
 import json
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from benchvet.agents.registry import find_agent, read_script
 from benchvet.agents.scripted import Script
 from benchvet.errors import UsageError
+from benchvet.jobs.machine import default_concurrency
 from benchvet.jobs.options import JobOptions, Options
 from benchvet.jobs.plan import FORMAT_VERSION, Plan, make_units
 from benchvet.jobs.regrading import regrade_unit
@@ -19,15 +21,9 @@ from benchvet.jobs.selection import model_warnings, select_tasks
 from benchvet.jobs.store import Job
 from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results, Run
-from benchvet.sandbox.backends import require_backend
 from benchvet.scoring.screening import Screening
 
 _KEPT_SCRIPT = "agent-script"
-
-
-def create_job(plan: Plan, options: Options) -> Job:
-    require_backend(options.sandbox)
-    return Job.create(plan, options)
 
 
 def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Screening | None) -> Job:
@@ -43,10 +39,9 @@ def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Scre
         logging.getLogger("benchvet").warning("Note: %s", warning.encode("unicode_escape").decode())
     units = make_units(listing.tasks, options.trials, options.arms)
     plan = Plan(kind="run", options=options.stored(), units=units, notes=listing.notes, screening=screening)
-    job = create_job(plan, options)
-    if isinstance(agent := find_agent(options.agent), Script):
-        job.write(_KEPT_SCRIPT, agent.content)
-    return job
+    options.require_sandbox()
+    agent = find_agent(options.agent)
+    return Job.create(plan, options, {_KEPT_SCRIPT: agent.content} if isinstance(agent, Script) else None)
 
 
 def create_regrade(source: Job, changes: Options) -> Job:
@@ -56,13 +51,20 @@ def create_regrade(source: Job, changes: Options) -> Job:
     done = {trial.id for trial in Run.of(source).trials}
     if not done:
         raise UsageError(f"{source.folder} has no finished trial")
-    beside = {"jobs_dir": source.folder.parent, "job_name": None, "rebuild": False}
+    beside = {
+        "jobs_dir": source.folder.parent,
+        "job_name": None,
+        "rebuild": False,
+        "ray": None,
+        "concurrency": default_concurrency(),
+    }
     options = RunOptions(
         **source.plan.options | beside | changes.located().model_dump(include=changes.model_fields_set)
     )
     units = [unit for unit in source.plan.units if unit.id in done]
     plan = Plan(kind="run", options=options.stored(), units=units, regrades=str(source.folder))
-    return create_job(plan.changed(screening=source.plan.screening, notes=[f"regraded from {source.folder}"]), options)
+    options.require_sandbox()
+    return Job.create(plan.changed(screening=source.plan.screening, notes=[f"regraded from {source.folder}"]), options)
 
 
 def finish_run(job: Job, on_progress: OnProgress | None) -> Results:
@@ -75,18 +77,18 @@ def finish_with(
 ) -> Results:
     """`prepare` is called only if there is work left, so that a finished job needs no key."""
     with job.claimed():
-        spoiled = {trial.id for trial in job.results(TrialResult) if trial.is_spoiled}
+        spoiled = [trial.folder for trial in job.results(TrialResult) if trial.is_spoiled]
         try:
             stopped = None
             if spoiled or job.pending():
                 executor = prepare()
-                for unit in job.plan.units:
-                    if unit.id in spoiled:
-                        job.set_aside(unit, job.unit_folder(unit))
+                job.set_aside_results(spoiled)
                 stopped = execute(job, options, executor, on_progress, graders)
         finally:
             results = Results.of([Run.of(job)])
-            _write_reports(job, results)
+            # They only repeat the results, and a full disk has been reported already.
+            with suppress(OSError):
+                _write_reports(job, results)
     return results.changed(stopped=stopped)
 
 

@@ -27,8 +27,9 @@ from benchvet.tasks.model import Task
 from benchvet.tasks.support import calls_models, caveats
 from benchvet.trials import logs, skills
 from benchvet.trials.conditions import Hook
+from benchvet.trials.disk import DISTURBED
 from benchvet.trials.end_state import EndStateKeeper
-from benchvet.trials.images import prepare_image
+from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Cause, Kind, Outcome
 from benchvet.trials.trial import run_trial
 
@@ -45,7 +46,7 @@ async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, cont
         async with attempt.turn:
             outcome = await attempt.run(agent)
     except (TaskError, UsageError, OSError) as error:
-        outcome = Outcome("errored", cause=Cause(Kind.TASK, str(error)))
+        outcome = Outcome("errored", cause=Cause(Kind.DISK if "No space left" in str(error) else Kind.TASK, str(error)))
     except Exception as error:  # One odd task must not end the run of the others.
         outcome = Outcome("errored", cause=Cause(Kind.SANDBOX, repr(error)))
     result = TrialResult(
@@ -68,7 +69,7 @@ async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, cont
         **attempt.known,
     )
     stop = result.cause if result.cause_kind == Kind.AUTH else None
-    return Finished(result, {**outcome.logs, **attempt.files}, stop)
+    return Finished(result, {**outcome.logs, **attempt.files}, stop, again=outcome.cause == DISTURBED)
 
 
 @dataclass
@@ -99,8 +100,11 @@ class _Attempt:
         def bundles(architecture: Architecture) -> list[Bundle]:
             return list(dict.fromkeys(bundle for harness, _, _ in parts for bundle in harness.bundles(architecture)))
 
-        key = (self.unit.path, self.known["task_digest"], arm)
-        image = await self.context.once(key, partial(prepare_image, backend, task, recipe, arm, bundles))
+        scope, preparing = (
+            self.context.scopes[self.unit.path],
+            partial(prepared_image, backend, task, recipe, arm, bundles),
+        )
+        image = await scope.once((self.known["task_digest"], arm), lambda: scope.enter_async_context(preparing()))
         self.timings["image"] = round(time.monotonic() - started, 4)
         if isinstance(image, Outcome):
             return image

@@ -1,17 +1,39 @@
-"""Work through a job's units. Runs and audits share this."""
+"""Work through a job's units. Runs, audits and gyms share this, on one machine or on a cluster."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+import errno
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from benchvet.jobs.options import JobOptions
+from benchvet.cache import cache_dir
+from benchvet.jobs.options import JobOptions, Options
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
 from benchvet.once import Once
 from benchvet.records import Record
 from benchvet.sandbox.protocol import Backend
+from benchvet.trials.disk import FULL_BYTES
+
+_SECONDS_FOR_ROOM = 10
+_SECONDS_WORTH_A_SYNC = 5
+
+
+class TaskScope(AsyncExitStack):
+    """What the units of one task share, such as its image. It is let go after the last of them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.once = Once()
+
+    async def aclose(self) -> None:
+        await self.once.aclose()
+        await super().aclose()
 
 
 @dataclass(frozen=True)
@@ -22,14 +44,19 @@ class Context:
     graders: Slots | None = None
     """If set, verifiers take these and leave `slots` to the agents."""
     once: Once = field(default_factory=Once)
+    scopes: defaultdict[str, TaskScope] = field(default_factory=lambda: defaultdict(TaskScope))
+    """By the task's path."""
 
 
 @dataclass(frozen=True)
 class Finished:
-    result: Record
+    result: Record | None
+    """None leaves the unit for `resume`."""
     files: Mapping[str, bytes]
     stop: str | None = None
     """Why no other unit is worth running."""
+    again: bool = False
+    """Whether something else on the machine has spoiled it, so that it gets one more try."""
 
 
 @dataclass(frozen=True)
@@ -50,25 +77,69 @@ def execute(
     job: Job, options: JobOptions, executor: Executor, on_progress: OnProgress | None, graders: int | None = None
 ) -> str | None:
     """Run the units of a claimed job that have no result yet. Returns why it stopped early, if it did."""
+    if not job.pending():
+        return None
+    if stopped := _lack_of_room(job):
+        return stopped
     job.set_aside_drafts()
-    work, stopped = partial(_work, job, executor, options.concurrency, graders), None
-    for progress in options.host(work) if job.pending() else ():
+    events: Iterator[Progress]
+    if isinstance(options, Options) and options.ray:
+        from benchvet.jobs.cluster.driver import spread
+
+        events = spread(job, options, executor, graders)
+    else:
+        events = options.host(partial(work_through, job, executor, options.concurrency, graders))
+    for progress in events:
         stopped = stopped or progress.stopped
         if on_progress:
             on_progress(progress)
     return stopped
 
 
-async def _work(
+def _lack_of_room(job: Job) -> str | None:
+    for folder in (job.folder, cache_dir()):
+        if folder.exists() and shutil.disk_usage(folder).free < FULL_BYTES:
+            return f"the disk of {folder} is full; free some space, as `benchvet cache clean` does, and resume"
+    return None
+
+
+async def _keep(job: Job, unit: Unit, finished: Finished, *, durable: bool) -> Finished:
+    """A full disk gets a moment to recover, since the sandbox that filled it is about to be stopped."""
+    deadline, result = time.monotonic() + _SECONDS_FOR_ROOM, finished.result
+    while True:
+        try:
+            if result:
+                job.store(unit, result, finished.files, durable=durable)
+            result, problem = None, _lack_of_room(job)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            problem = f"the disk of {job.folder} is full; free some space, and resume"
+        if not problem or time.monotonic() > deadline:
+            return replace(finished, result=None if result else finished.result, stop=finished.stop or problem)
+        await asyncio.sleep(0.2)
+
+
+async def work_through(
     job: Job, executor: Executor, concurrency: int, graders: int | None, backend: Backend
 ) -> AsyncGenerator[Progress, None]:
+    """A task's units follow each other in the plan, so its image is made once, used, and let go."""
     context = Context(job, backend, Slots(concurrency), Slots(graders) if graders else None)
-    pending = job.pending()[::-1]
-    total = len(job.plan.units)
+    pending, total = job.pending()[::-1], len(job.plan.units)
+    unfinished, done = Counter(unit.path for unit in pending), total - len(pending)
+
+    async def attempt(unit: Unit) -> Finished:
+        started = time.monotonic()
+        finished = await executor(unit, context)
+        return await _keep(job, unit, finished, durable=time.monotonic() - started > _SECONDS_WORTH_A_SYNC)
 
     async def run(unit: Unit) -> Finished:
-        finished = await executor(unit, context)
-        job.store(unit, finished.result, finished.files)
+        if (finished := await attempt(unit)).again and not finished.stop:
+            job.set_aside(unit, job.unit_folder(unit))
+            finished = await attempt(unit)
+        unfinished[unit.path] -= 1
+        if not unfinished[unit.path] and (scope := context.scopes.pop(unit.path, None)):
+            await scope.aclose()
         return finished
 
     running: dict[asyncio.Task[Finished], str] = {}
@@ -77,10 +148,11 @@ async def _work(
             while pending and len(running) < concurrency + (graders or 0):
                 unit = pending.pop()
                 running[asyncio.create_task(run(unit))] = unit.id
-            yield Progress(total - len(pending) - len(running), total, tuple(running.values()))
+            yield Progress(done, total, tuple(running.values()))
             for ended in (await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED))[0]:
                 del running[ended]
-                done, finished = total - len(pending) - len(running), ended.result()
+                finished = ended.result()
+                done += bool(finished.result)
                 yield Progress(done, total, tuple(running.values()), finished.result, finished.stop)
                 if finished.stop:
                     return
@@ -88,3 +160,4 @@ async def _work(
         for task in running:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
+        await asyncio.gather(*(scope.aclose() for scope in context.scopes.values()))

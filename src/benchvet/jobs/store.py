@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -28,11 +28,13 @@ class Job:
     plan: Plan
 
     @classmethod
-    def create(cls, plan: Plan, options: JobOptions) -> Self:
+    def create(cls, plan: Plan, options: JobOptions, files: Mapping[str, bytes] | None = None) -> Self:
+        """The plan comes last, since it is what makes a folder a job."""
         try:
             job = cls(_new_folder(options), plan)
-            (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir()
-            job.write(_PLAN, plan.to_json())
+            (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir(exist_ok=True)
+            for name, data in {**(files or {}), _PLAN: plan.to_json()}.items():
+                job.write(name, data, durable=True)
         except OSError as error:
             raise UsageError(f"the job's folder can't be made: {error}") from None
         return job
@@ -73,15 +75,35 @@ class Job:
                 (self.draft_folder(unit) / _RESULT).unlink(missing_ok=True)
                 self.set_aside(unit, self.draft_folder(unit))
 
-    def store(self, unit: Unit, result: Record, files: Mapping[str, bytes]) -> None:
+    def set_aside_results(self, folders: Iterable[str | None]) -> None:
+        chosen = set(folders)
+        for unit in self.plan.units if chosen else ():
+            if str(self.unit_folder(unit)) in chosen:
+                self.set_aside(unit, self.unit_folder(unit))
+
+    def sound_results(self) -> dict[str, dict[str, Any]]:
+        """By unit. One that a power cut has torn is set aside, so that it is run again."""
+        results = {}
+        for unit in self.plan.units:
+            try:
+                results[unit.id] = dict(json.loads((self.unit_folder(unit) / _RESULT).read_bytes()))
+            except (FileNotFoundError, ValueError, TypeError):
+                with suppress(FileNotFoundError):
+                    (self.unit_folder(unit) / _RESULT).rename(self.unit_folder(unit) / f"{_RESULT}.torn")
+                if self.unit_folder(unit).exists():
+                    self.set_aside(unit, self.unit_folder(unit))
+        return results
+
+    def store(self, unit: Unit, result: Record, files: Mapping[str, bytes], *, durable: bool) -> None:
+        """A result that is cheap to get again is not worth waiting for the disk."""
         draft = self.draft_folder(unit)
         for name, data in {**files, _RESULT: result.to_json()}.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(data)
+            _write(draft / name, data, durable)
         draft.rename(self.unit_folder(unit))
 
-    def write(self, name: str, data: bytes) -> None:
-        (self.folder / f".{name}").write_bytes(data)
+    def write(self, name: str, data: bytes, *, durable: bool = False) -> None:
+        _write(self.folder / f".{name}", data, durable)
         (self.folder / f".{name}").rename(self.folder / name)
 
     @contextmanager
@@ -91,6 +113,14 @@ class Job:
                 yield
         except Timeout:
             raise UsageError(f"{self.folder} is being run by another process") from None
+
+
+def _write(path: Path, data: bytes, durable: bool) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file)
 
 
 def is_job(folder: str | Path) -> bool:

@@ -10,10 +10,19 @@ from benchvet.audit.duplicates import Duplicates
 from benchvet.audit.explain import Explanation
 from benchvet.audit.views import Audit
 from benchvet.gyms.patch import Patch
+from benchvet.jobs.caches import Cache
 from benchvet.jobs.comparison import RunComparison
 from benchvet.jobs.preview import Preview
 from benchvet.jobs.views import Results
-from benchvet.report import audit_blocks, audit_terminal, gym_blocks, other_terminal, run_blocks, scan_blocks
+from benchvet.report import (
+    audit_blocks,
+    audit_terminal,
+    cache_blocks,
+    gym_blocks,
+    other_terminal,
+    run_blocks,
+    scan_blocks,
+)
 from benchvet.report.blocks import Block
 from benchvet.report.terminal import print_blocks
 from benchvet.traces.scanning import Scan
@@ -23,6 +32,7 @@ _BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {
     RunComparison: run_blocks.comparison_blocks,
     AuditChanges: audit_blocks.change_blocks,
     Patch: gym_blocks.patch_blocks,
+    Cache: cache_blocks.cache_blocks,
     Scan: scan_blocks.scan_blocks,
     Duplicates: scan_blocks.duplicate_blocks,
 }

@@ -1,26 +1,35 @@
 """The kinds of sandbox, by the name that `--sandbox` takes."""
 
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing
+import shutil
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from benchvet.cache import cache_dir
 from benchvet.errors import UsageError
 from benchvet.once import Once
 from benchvet.sandbox.inline import host_inline
 from benchvet.sandbox.native import doctor, host
-from benchvet.sandbox.protocol import Backend, Image, Recipe, Sandbox, SandboxError, Work
+from benchvet.sandbox.protocol import Backend, Caching, Image, Recipe, Sandbox, SandboxError, StoredImage, Work
+from benchvet.sandbox.shelf import try_lock
 
 AUTO = "auto"
+IN_USE = "in-use.lock"
 
 
 @dataclass(frozen=True)
 class BackendKind:
-    host: Callable[[Work, bool], Iterator[Any]]
+    run: Callable[[Work, Caching], Iterator[Any]]
     obstacle: Callable[[], str | None]
     """Why it can't work on this machine."""
+
+    def host(self, work: Work, caching: Caching) -> Iterator[Any]:
+        cache_dir().mkdir(0o700, parents=True, exist_ok=True)
+        with try_lock(cache_dir() / IN_USE, shared=True):
+            yield from self.run(work, caching)
 
 
 def _native_obstacle() -> str | None:
@@ -39,27 +48,36 @@ def docker_obstacle() -> str | None:
     return None
 
 
-def _open_docker(rebuild: bool) -> AbstractAsyncContextManager[Backend]:
+def _open_docker(caching: Caching) -> AbstractAsyncContextManager[Backend]:
     from benchvet.sandbox.docker.backend import open_backend
 
-    return open_backend(rebuild)
+    return open_backend(caching)
 
 
-def _host_docker(work: Work, rebuild: bool) -> Iterator[Any]:
-    return host_inline(work, partial(_open_docker, rebuild))
+def _host_docker(work: Work, caching: Caching) -> Iterator[Any]:
+    return host_inline(work, partial(_open_docker, caching))
 
 
 class _Either:
     """The native sandbox, and Docker for the tasks that need it."""
 
-    def __init__(self, native: Backend, rebuild: bool, cleanup: AsyncExitStack) -> None:
-        self._backends, self._rebuild, self._cleanup, self._once = {"native": native}, rebuild, cleanup, Once()
+    def __init__(self, native: Backend, caching: Caching, cleanup: AsyncExitStack) -> None:
+        self._backends, self._caching, self._cleanup, self._once = {"native": native}, caching, cleanup, Once()
 
-    async def image(self, recipe: Recipe) -> Image:
+    @asynccontextmanager
+    async def image(self, recipe: Recipe) -> AsyncIterator[Image]:
         if recipe.needs_docker:
-            opening = self._once("docker", lambda: self._cleanup.enter_async_context(_open_docker(self._rebuild)))
+            opening = self._once("docker", lambda: self._cleanup.enter_async_context(_open_docker(self._caching)))
             self._backends["docker"] = await opening
-        return await self._backends["docker" if recipe.needs_docker else "native"].image(recipe)
+        async with self._backends["docker" if recipe.needs_docker else "native"].image(recipe) as image:
+            yield image
+
+    async def stored(self) -> list[StoredImage]:
+        return [image for backend in self._backends.values() for image in await backend.stored()]
+
+    async def trim(self) -> None:
+        for backend in self._backends.values():
+            await backend.trim()
 
     async def lend(self, image: Image, tree: Path) -> Image:
         return await self._backends[image.sandbox].lend(image, tree)
@@ -71,16 +89,16 @@ class _Either:
         await self._backends[snapshot.sandbox].discard(snapshot)
 
 
-async def _with_either(work: Work, rebuild: bool, native: Backend) -> AsyncGenerator[Any, None]:
-    async with AsyncExitStack() as cleanup, aclosing(work(_Either(native, rebuild, cleanup))) as events:
+async def _with_either(work: Work, caching: Caching, native: Backend) -> AsyncGenerator[Any, None]:
+    async with AsyncExitStack() as cleanup, aclosing(work(_Either(native, caching, cleanup))) as events:
         async for event in events:
             yield event
 
 
-def _host_auto(work: Work, rebuild: bool) -> Iterator[Any]:
+def _host_auto(work: Work, caching: Caching) -> Iterator[Any]:
     if _native_obstacle():
-        return _host_docker(work, rebuild)
-    return host.host(partial(_with_either, work, rebuild), rebuild)
+        return _host_docker(work, caching)
+    return host.host(partial(_with_either, work, caching), caching)
 
 
 def _auto_obstacle() -> str | None:
@@ -100,3 +118,12 @@ def require_backend(name: str) -> BackendKind:
     if obstacle := _BACKENDS[name].obstacle():
         raise SandboxError(obstacle)
     return _BACKENDS[name]
+
+
+def examine() -> list[doctor.Capability]:
+    """With an engine at hand, nothing that the native sandbox needs is required."""
+    obstacle = docker_obstacle() or (None if shutil.which("docker") else "the docker command is not installed")
+    fix = obstacle and "install Docker with its Compose and Buildx plugins, or set DOCKER_HOST"
+    purpose = "Compose services, GPUs, and machines with no native sandbox"
+    docker = doctor.Capability(name="Docker", available=not obstacle, required=False, purpose=purpose, fix=fix)
+    return [*(each.changed(required=each.required and bool(obstacle)) for each in doctor.examine()), docker]

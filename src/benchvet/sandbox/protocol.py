@@ -4,9 +4,11 @@ import socket
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
+from benchvet.records import Record
 from benchvet.sandbox.linux.entry import Entry as Entry
 from benchvet.tasks.compose import Compose
 from benchvet.tasks.config import Healthcheck
@@ -96,6 +98,23 @@ class Image:
 
 
 @dataclass(frozen=True)
+class Caching:
+    rebuild: bool = False
+    limit: int | None = None
+    """Bytes of images. None leaves it to the backend."""
+
+
+class StoredImage(Record):
+    id: str
+    sandbox: str
+    name: str
+    """What it was pulled, imported or built from."""
+    bytes: int
+    """Apart from those of a base that is listed too."""
+    last_used: datetime
+
+
+@dataclass(frozen=True)
 class Setup:
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = True
@@ -176,6 +195,12 @@ class Sandbox(Place, Protocol):
     async def processes(self) -> frozenset[int]:
         """Numbers for the processes that are running, apart from the first."""
 
+    async def room(self) -> tuple[int, int]:
+        """The free and the total bytes of the disk that it writes to."""
+
+    async def written(self) -> int:
+        """The bytes that it takes there."""
+
     async def settle(self) -> None:
         """Let background processes finish starting."""
 
@@ -201,7 +226,13 @@ class Sandbox(Place, Protocol):
 
 
 class Backend(Protocol):
-    async def image(self, recipe: Recipe) -> Image: ...
+    def image(self, recipe: Recipe) -> AbstractAsyncContextManager[Image]:
+        """It stays in the cache for as long as it is held."""
+
+    async def stored(self) -> list[StoredImage]: ...
+
+    async def trim(self) -> None:
+        """Bring the stored images within the limit."""
 
     async def lend(self, image: Image, tree: Path) -> Image:
         """The image with a bundle of programs, which no sandbox can change for another."""

@@ -8,17 +8,18 @@ from pathlib import Path
 
 from benchvet.agents.protocol import Agent
 from benchvet.agents.scripted import oracle
-from benchvet.errors import TaskError
+from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Evidence
 from benchvet.jobs.regrading import Replay
 from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.trial_result import TrialResult
-from benchvet.sandbox.protocol import Backend, Change, Sandbox
+from benchvet.sandbox.protocol import Backend, Change, Image, Sandbox
+from benchvet.tasks.model import Task
 from benchvet.traces.assignment import Assignment
 from benchvet.traces.rules import steers_grading
 from benchvet.traces.watching import Shortcut
 from benchvet.trials import end_state
-from benchvet.trials.images import prepare_image
+from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Outcome
 from benchvet.trials.trial import run_trial
 
@@ -76,17 +77,20 @@ async def try_without(
     async def examine(suspect: Suspect) -> Shortcut | None:
         async with slots:
             try:
-                return await _examine(options, suspect, backend)
-            except TaskError as error:
+                task = options.load(Path(suspect.trial.task_path))
+                async with prepared_image(backend, task, options.recipe(task), suspect.trial.skills) as image:
+                    return await _examine(options, suspect, backend, task, image)
+            except (TaskError, UsageError) as error:
                 return suspect.finding(f"It could not be graded again: {error}.")
 
     for verdict in await asyncio.gather(*map(examine, found)):
         yield verdict
 
 
-async def _examine(options: RunOptions, suspect: Suspect, backend: Backend) -> Shortcut | None:
-    task, changes = options.load(Path(suspect.trial.task_path)), _changes(suspect.trial)
-    image = await prepare_image(backend, task, options.recipe(task), suspect.trial.skills)
+async def _examine(
+    options: RunOptions, suspect: Suspect, backend: Backend, task: Task, image: Image | Outcome
+) -> Shortcut | None:
+    changes = _changes(suspect.trial)
     if isinstance(image, Outcome):
         return suspect.finding(f"It could not be graded again: {image.cause}.")
     conditions, folder, by_the_reference = options.conditions(), Path(suspect.trial.folder or ""), set[str]()

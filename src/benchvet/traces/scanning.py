@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchvet.errors import UsageError
+from benchvet.jobs.machine import default_concurrency
 from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.store import Job
 from benchvet.jobs.trial_result import TrialResult
@@ -123,7 +124,7 @@ def _examine_job(job: Job, readings: Sequence[_Reading], regrade: bool) -> list[
     verdicts: list[Shortcut | None] = [suspect.finding() for _, suspect in pairs]
     passes, notes = [n for n, (_, suspect) in enumerate(pairs) if regrade and _can_regrade(suspect.trial)], []
     if passes:
-        options = RunOptions(**job.plan.options)
+        options = RunOptions(**job.plan.options).changed(concurrency=default_concurrency())
         work = partial(try_without, options, [pairs[n][1] for n in passes])
         try:
             for number, verdict in zip(passes, options.changed(rebuild=False).host(work), strict=True):

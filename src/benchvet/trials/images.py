@@ -1,8 +1,8 @@
 """Get the image that a task's trials start from."""
 
-import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -15,44 +15,49 @@ from benchvet.trials import causes, environment, logs, skills
 from benchvet.trials.outcome import Outcome
 
 _NANOSECONDS = {"h": 3600e9, "m": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3}
+Bundles = Callable[[Architecture], Sequence[Bundle]]
 
 
-async def prepare_image(
-    backend: Backend,
-    task: Task,
-    recipe: Recipe,
-    arm: skills.Arm | None = None,
-    bundles: Callable[[Architecture], Sequence[Bundle]] = lambda _: (),
-) -> Image | Outcome:
+@asynccontextmanager
+async def prepared_image(
+    backend: Backend, task: Task, recipe: Recipe, arm: skills.Arm | None = None, bundles: Bundles = lambda _: ()
+) -> AsyncIterator[Image | Outcome]:
     """The image, or the outcome of every trial that needed it. What is added here shows in no diff."""
-    try:
-        settings = task.compose.services if task.compose else {}
-        names = [MAIN, *(name for name, _ in recipe.services)]
-        built = await asyncio.gather(*map(backend.image, [recipe, *(own for _, own in recipe.services)]))
-        images = {name: _as_service(each, settings.get(name, {})) for name, each in zip(names, built, strict=True)}
-        image = await _furnished(backend, task, images.pop(MAIN), arm)
-        if task.has_separate_verifier:
-            image = replace(image, verifier=await backend.image(recipe.verifier) if recipe.verifier else image)
-        for bundle in bundles(image.architecture):
-            image = await backend.lend(image, await bundle.installed())
-        return replace(image, compose=task.compose, services=images, gpus=task.config.environment.gpus)
-    except ImageError as error:
-        log = logs.redact(error.log.encode(), ())
-        cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))
-        return Outcome("errored", cause=cause, logs={"build.txt": log})
-    except SandboxError as error:
-        return Outcome("errored", cause=causes.own_failure(error))
+    async with AsyncExitStack() as held:
+        prepared: Image | Outcome
+        try:
+            prepared = await _prepare(backend, held, task, recipe, arm, bundles)
+        except ImageError as error:
+            log = logs.redact(error.log.encode(), ())
+            cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))
+            prepared = Outcome("errored", cause=cause, logs={"build.txt": log})
+        except SandboxError as error:
+            prepared = Outcome("errored", cause=causes.own_failure(error))
+        yield prepared
 
 
-async def _furnished(backend: Backend, task: Task, image: Image, arm: skills.Arm | None) -> Image:
+async def _prepare(
+    backend: Backend, held: AsyncExitStack, task: Task, recipe: Recipe, arm: skills.Arm | None, bundles: Bundles
+) -> Image:
+    settings = task.compose.services if task.compose else {}
+    images = {
+        name: _as_service(await held.enter_async_context(backend.image(own)), settings.get(name, {}))
+        for name, own in [(MAIN, recipe), *recipe.services]
+    }
+    image = images.pop(MAIN)
     entries = [*environment.provided_entries(task, image), *(skills.staged(task) if arm == "with" else ())]
-    if not entries and arm != "without":
-        return image
-    async with backend.open(image) as sandbox:
-        await sandbox.put(entries)
-        if arm == "without":
-            await sandbox.remove(skills.every_skill(task, await sandbox.walk("/")))
-        return await sandbox.snapshot()
+    if entries or arm == "without":
+        async with backend.open(image) as sandbox:
+            await sandbox.put(entries)
+            if arm == "without":
+                await sandbox.remove(skills.every_skill(task, await sandbox.walk("/")))
+            held.push_async_callback(backend.discard, image := await sandbox.snapshot())
+    if task.has_separate_verifier:
+        own = await held.enter_async_context(backend.image(recipe.verifier)) if recipe.verifier else image
+        image = replace(image, verifier=own)
+    for bundle in bundles(image.architecture):
+        image = await backend.lend(image, await bundle.installed())
+    return replace(image, compose=task.compose, services=images, gpus=task.config.environment.gpus)
 
 
 def _as_service(image: Image, service: Mapping[str, Any]) -> Image:

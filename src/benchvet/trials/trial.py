@@ -15,6 +15,7 @@ from benchvet.sandbox.protocol import Backend, Exit, Image, Sandbox, SandboxErro
 from benchvet.tasks.model import Task
 from benchvet.trials import artifacts, causes, environment, logs, steps
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.disk import DISTURBED, DiskWatch, FilledTheDisk
 from benchvet.trials.egress import network_for
 from benchvet.trials.grading import memory_cause
 from benchvet.trials.outcome import Cause, Kind, Outcome, Status
@@ -48,9 +49,12 @@ class _Trial:
             self.timings[phase] = round(time.monotonic() - started, 4)
 
     async def run(self, agent: Agent) -> Outcome:
+        disk, has_filled_it = DiskWatch(), False
         try:
             async with self.backend.open(self.image) as sandbox:
-                outcome = await self._attempt(sandbox, agent)
+                outcome = await disk.during(sandbox, self._attempt(sandbox, agent))
+        except FilledTheDisk as error:
+            outcome, has_filled_it = self._failed(Cause(Kind.DISK, str(error))), True
         except environment.StartError as error:
             outcome = self._failed(error.cause)
         except ModelError as error:
@@ -59,6 +63,8 @@ class _Trial:
             outcome = self._failed(Cause(Kind.TASK, str(error)))
         except SandboxError as error:
             outcome = self._failed(causes.own_failure(error))
+        if disk.was_full and not (outcome.passed or has_filled_it):
+            outcome = replace(self._failed(DISTURBED), logs=outcome.logs)
         return replace(
             outcome,
             logs={**self.files, **outcome.logs},

@@ -13,17 +13,26 @@ from benchvet.sandbox.docker.images import Images
 from benchvet.sandbox.docker.originals import Originals
 from benchvet.sandbox.docker.sandbox import DockerSandbox
 from benchvet.sandbox.docker.volumes import bundle_volume
-from benchvet.sandbox.protocol import Backend, Image, Recipe, Sandbox, SandboxError
+from benchvet.sandbox.protocol import Backend, Caching, Image, Recipe, Sandbox, SandboxError, StoredImage
 
 
 class DockerBackend:
     """An image's layers are its id on the engine, and then the volumes that it is lent."""
 
-    def __init__(self, engine: Engine, rebuild: bool) -> None:
-        self._engine, self._images, self.originals = engine, Images(engine, rebuild), Originals(engine)
+    def __init__(self, engine: Engine, caching: Caching) -> None:
+        self._engine, self.originals = engine, Originals(engine)
+        self._images = Images(engine, caching, self.originals)
 
-    async def image(self, recipe: Recipe) -> Image:
-        return await self._images.get(recipe)
+    @asynccontextmanager
+    async def image(self, recipe: Recipe) -> AsyncIterator[Image]:
+        async with self._images.held(recipe) as image:
+            yield image
+
+    async def stored(self) -> list[StoredImage]:
+        return await self._images.shelf.images()
+
+    async def trim(self) -> None:
+        await self._images.shelf.trim()
 
     async def lend(self, image: Image, tree: Path) -> Image:
         (home,) = tree.glob("benchvet/*")
@@ -53,9 +62,9 @@ def _packed(source: Path, target: str) -> bytes:
 
 
 @asynccontextmanager
-async def open_backend(rebuild: bool) -> AsyncIterator[Backend]:
+async def open_backend(caching: Caching) -> AsyncIterator[Backend]:
     async with open_engine() as engine:
-        backend = DockerBackend(engine, rebuild)
+        backend = DockerBackend(engine, caching)
         try:
             yield backend
         finally:

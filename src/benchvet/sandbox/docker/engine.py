@@ -43,6 +43,9 @@ class Engine:
         self.architecture = architecture_of(self.api.version()["Arch"])
         self.labels = {OWNER: owner(), JOB: self.job}
         self.once = Once()
+        address = f"{self.api.base_url} {os.environ.get('DOCKER_HOST')}"
+        self.folder = cache_dir() / "docker-jobs" / hashlib.sha256(address.encode()).hexdigest()[:12]
+        """What this machine knows of this engine."""
         self._threads = ThreadPoolExecutor(_THREADS)
 
     async def call(self, method: str | Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -116,17 +119,18 @@ class Engine:
 async def open_engine() -> AsyncIterator[Engine]:
     """A job holds a lock for as long as it lives, so the next one can clear up after a killed one."""
     engine = await asyncio.to_thread(Engine)
-    address = f"{engine.api.base_url} {os.environ.get('DOCKER_HOST')}"
-    locks = cache_dir() / "docker-jobs" / hashlib.sha256(address.encode()).hexdigest()[:12]
+    locks = engine.folder
     locks.mkdir(parents=True, exist_ok=True)
     with FileLock(locks / f"{engine.job}.lock"):
         for mark in locks.glob("*.job"):
             with suppress(Timeout), FileLock(mark.with_suffix(".lock"), blocking=False):
                 await engine.call(engine.remove_job, mark.stem)
                 mark.unlink(missing_ok=True)
+                mark.with_suffix(".lock").unlink(missing_ok=True)
         (mark := locks / f"{engine.job}.job").touch()
         try:
             yield engine
         finally:
             await engine.call(engine.remove_job, engine.job)
             mark.unlink()
+            mark.with_suffix(".lock").unlink(missing_ok=True)

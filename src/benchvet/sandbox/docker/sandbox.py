@@ -79,6 +79,14 @@ class DockerSandbox(DockerPlace):
     async def processes(self) -> frozenset[int]:
         return frozenset(process.pid for process in await self.table())
 
+    async def room(self) -> tuple[int, int]:
+        free, total = await self.link.call("room")
+        return free, total
+
+    async def written(self) -> int:
+        found = await self._containers.engine.call("containers", size=True, filters={"id": self._containers.ids[MAIN]})
+        return sum(container.get("SizeRw", 0) for container in found)
+
     async def settle(self) -> None:
         await settling.settle(self.table)
 

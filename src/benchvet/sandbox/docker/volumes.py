@@ -10,12 +10,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import docker
 from filelock import AsyncFileLock
 
 import benchvet
 from benchvet.cache import cache_dir
 from benchvet.sandbox.bundles import OLDEST_GLIBC, Bundle
-from benchvet.sandbox.docker.engine import OWNER, Engine, owner
+from benchvet.sandbox.docker.engine import OWNER, Engine, connect, owner
 from benchvet.sandbox.protocol import SandboxError
 
 Files = Callable[[], Iterator[tuple[Path, str]]]
@@ -111,3 +112,10 @@ def _send(engine: Engine, holder: str, files: Files) -> None:
             tar.addfile(tarfile.TarInfo(_WHOLE), io.BytesIO())
         packed.seek(0)
         engine.api.put_archive(holder, STEWARD, packed)
+
+
+def remove_volumes() -> None:
+    with connect(timeout=60) as api:
+        for volume in api.volumes(filters={"label": f"{OWNER}={owner()}"})["Volumes"] or ():
+            with suppress(docker.errors.APIError):
+                api.remove_volume(volume["Name"])

@@ -149,6 +149,10 @@ class Steward:
     def processes(self) -> list[list[Any]]:
         return [list(vars(process).values()) for process in process_table.neighbours(1)]
 
+    def room(self) -> list[int]:
+        disk = os.statvfs("/")
+        return [disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize]
+
     def kill(self, pid: int) -> None:
         process_table.send([pid], signal.SIGKILL)
 

@@ -10,19 +10,27 @@ from pathlib import Path
 from benchvet.sandbox.native.images import Images
 from benchvet.sandbox.native.sandbox import NativeSandbox
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.protocol import Image, Recipe, Sandbox, SandboxError
+from benchvet.sandbox.protocol import Caching, Image, Recipe, Sandbox, SandboxError, StoredImage
 
 
 class NativeBackend:
-    def __init__(self, scratch: Scratch, rebuild: bool) -> None:
+    def __init__(self, scratch: Scratch, caching: Caching) -> None:
         self._scratch = scratch
-        self._images = Images(scratch, rebuild)
+        self._images = Images(scratch, caching)
 
-    async def image(self, recipe: Recipe) -> Image:
+    @asynccontextmanager
+    async def image(self, recipe: Recipe) -> AsyncIterator[Image]:
         try:
-            return await self._images.get(recipe)
+            async with self._images.held(recipe) as image:
+                yield image
         except OSError as error:
             raise SandboxError(str(error)) from error
+
+    async def stored(self) -> list[StoredImage]:
+        return await self._images.shelf.images()
+
+    async def trim(self) -> None:
+        await self._images.shelf.trim()
 
     async def lend(self, image: Image, tree: Path) -> Image:
         return replace(image, layers=(*image.layers, str(tree)))

@@ -20,6 +20,7 @@ from benchvet.sandbox.native.scratch import Scratch
 from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import ImageError, SandboxError
 from benchvet.sandbox.proxy import is_loopback, proxy_variables
+from benchvet.sandbox.shelf import Stack
 
 HEREDOC_VERSION = (1, 33)
 _ISOLATED_BUILD = Path(__file__).with_name("isolated_build.sh")
@@ -66,8 +67,15 @@ class Buildah:
         store = [f"--root={self._store}", f"--runroot={self._scratch.memory / 'buildah'}"]
         return [tool("buildah"), *store, "--storage-driver=overlay", "--cgroup-manager=cgroupfs", *arguments]
 
+    def _environment(self) -> dict[str, str]:
+        env = os.environ | self._settings
+        # buildah fails on a folder of Docker's settings that holds no logins.
+        if not Path(env.get("DOCKER_CONFIG", ""), "config.json").exists():
+            env.pop("DOCKER_CONFIG", None)
+        return env
+
     async def _call(self, *arguments: str | Path) -> str:
-        return (await checked(self._argv(*arguments), os.environ | self._settings)).strip()
+        return (await checked(self._argv(*arguments), self._environment())).strip()
 
     def _policy(self, transport: str) -> str:
         """Allow one source of images. The others would let a Dockerfile read the host's folders."""
@@ -82,11 +90,7 @@ class Buildah:
         # As in Docker, a registry on loopback needs no certificate.
         trust = ["--tls-verify=false"] if is_loopback(name.partition("/")[0].partition(":")[0]) else []
         argv = self._argv("pull", "--quiet", "--policy=always", self._policy("docker"), *trust, f"docker://{name}")
-        env = os.environ | self._settings
-        # buildah fails on a folder of Docker's settings that holds no logins.
-        if not Path(env.get("DOCKER_CONFIG", ""), "config.json").exists():
-            env.pop("DOCKER_CONFIG", None)
-        code, output, errors = await capture(argv, env, timeout)
+        code, output, errors = await capture(argv, self._environment(), timeout)
         if code != 0:
             raise ImageError("timeout" if code is None else "pull", errors)
         return output.strip()
@@ -146,16 +150,35 @@ class Buildah:
         config: dict[str, Any] = json.loads(await self._call("inspect", "--type=image", image_id))["Docker"]
         return config.get("config") or {}
 
+    def _records(self, kind: str) -> list[dict[str, Any]]:
+        files = self._store.glob(f"overlay-{kind}/*{kind}.json")
+        return [record for file in files for record in json.loads(file.read_bytes() or "[]") or ()]
+
+    def stacks(self) -> dict[str, Stack]:
+        images, layers, stacks = self._records("images"), {layer["id"]: layer for layer in self._records("layers")}, {}
+        for image in images:
+            chain, layer = list[str](), image.get("layer", "")
+            while layer in layers:
+                chain.insert(0, layer)
+                layer = layers[layer].get("parent", "")
+            stacks[image["id"]] = Stack(tuple(chain), sum(layers[layer].get("diff-size", 0) for layer in chain))
+        return stacks
+
     def layers(self, image_id: str) -> list[str]:
         """The folders of an image's layers within the cache, from the bottom up."""
-        images = json.loads((self._store / "overlay-images/images.json").read_text())
-        records = json.loads((self._store / "overlay-layers/layers.json").read_text())
-        parents = {record["id"]: record.get("parent") for record in records}
-        layer = next((image.get("layer") for image in images if image["id"] == image_id), None)
-        found = []
-        while layer:
-            found.append(f"{self._store.name}/overlay/{layer}/diff")
-            layer = parents[layer]
-        if not found:
+        if not (found := self.stacks()[image_id].layers):
             raise SandboxError("the image holds no files")
-        return found[::-1]
+        return [f"{self._store.name}/overlay/{layer}/diff" for layer in found]
+
+    async def remove(self, image_id: str) -> None:
+        # buildah would take along a base that has no name.
+        stacks = self.stacks()
+        for image in self._records("images"):
+            below = stacks.get(image["id"], Stack((), 0)).layers
+            if image["id"] != image_id and not image.get("names") and stacks[image_id].layers[: len(below)] == below:
+                await self._call("tag", image["id"], f"localhost/benchvet:{image['id'][:32]}")
+        await self._call("rmi", "--force", image_id)
+
+    async def drop_containers(self) -> None:
+        if self._records("containers"):
+            await self._call("rm", "--all")

@@ -16,7 +16,7 @@ from benchvet.sandbox import disguises
 from benchvet.sandbox.native import buildah, cgroups, network, seccomp
 from benchvet.sandbox.native.host import host
 from benchvet.sandbox.native.tools import EXTRA_TOOLS, tool
-from benchvet.sandbox.protocol import Backend, Image, SandboxError
+from benchvet.sandbox.protocol import Backend, Caching, Image, SandboxError
 
 _PACKAGES = {"runc": "runc", "buildah": "buildah", "slirp4netns": "slirp4netns", "unshare": "util-linux"}
 _USER_NAMESPACE_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -100,7 +100,7 @@ def examine() -> list[Capability]:
 def _namespaces() -> Capability:
     purpose = "every sandbox"
     try:
-        problem = "".join(host(_try_mounts, False))
+        problem = "".join(host(_try_mounts, Caching()))
     except (SandboxError, OSError, subprocess.SubprocessError) as error:
         problem = str(error)
     return _capability("overlayfs", not problem, problem or purpose, _namespace_fix(), True)

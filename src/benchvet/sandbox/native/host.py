@@ -13,7 +13,7 @@ from typing import Any
 
 from benchvet.cache import cache_dir
 from benchvet.sandbox.native.tools import search_path, tool
-from benchvet.sandbox.protocol import SandboxError, Work
+from benchvet.sandbox.protocol import Caching, SandboxError, Work
 
 _STOP_SECONDS = 20
 
@@ -32,7 +32,7 @@ def namespace_command() -> list[str]:
     return [*become_root, tool("unshare"), "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
-def host(work: Work, rebuild: bool) -> Iterator[Any]:
+def host(work: Work, caching: Caching) -> Iterator[Any]:
     """Yield what `work` yields. It must be picklable, and so must they."""
     cache_dir().mkdir(0o700, parents=True, exist_ok=True)
     # -P keeps the current folder, which may be a task's, off the import path.
@@ -45,7 +45,7 @@ def host(work: Work, rebuild: bool) -> Iterator[Any]:
         assert worker.stdout
         try:
             with suppress(BrokenPipeError):
-                pickle.dump((work, rebuild), worker.stdin)
+                pickle.dump((work, caching), worker.stdin)
                 worker.stdin.flush()
             with suppress(EOFError):
                 while True:

@@ -59,12 +59,15 @@ class Child:
 
 
 async def capture(
-    argv: Sequence[str | Path], env: Mapping[str, str] | None = None, timeout: float | None = None
+    argv: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    folder: Path | None = None,
 ) -> tuple[int | None, str, str]:
-    """The exit code, or None after a time-out, with the output and the errors."""
+    """The exit code, or None after a time-out, with the output and the errors, which pass through `folder`."""
     with (
-        tempfile.TemporaryFile("w+", errors="replace") as out,
-        tempfile.TemporaryFile("w+", errors="replace") as err,
+        tempfile.TemporaryFile("w+", errors="replace", dir=folder) as out,
+        tempfile.TemporaryFile("w+", errors="replace", dir=folder) as err,
     ):
         child = Child.spawn(argv, stdout=out, stderr=err, env=env)
         try:

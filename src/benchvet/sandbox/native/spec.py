@@ -41,6 +41,8 @@ def process(
     return {
         "args": list(args),
         "cwd": cwd,
+        # When the machine runs out of memory, the kernel must take a sandbox's process and not the job.
+        "oomScoreAdj": 500,
         "env": [f"{key}={value}" for key, value in {"HOME": account.home, "HOSTNAME": HOSTNAME, **env}.items()],
         "user": {"uid": account.uid, "gid": account.gid, "additionalGids": account.groups, "umask": 0o022},
         "capabilities": {

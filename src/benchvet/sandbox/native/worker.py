@@ -39,7 +39,7 @@ def _end_own_namespace() -> None:
 def main() -> None:
     if os.getpid() != 1:
         sys.exit("the worker runs only in a process namespace of its own")
-    work, rebuild = pickle.load(sys.stdin.buffer)
+    work, caching = pickle.load(sys.stdin.buffer)
     results = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -47,7 +47,7 @@ def main() -> None:
     os.umask(0o022)
     with open_scratch() as scratch:
         try:
-            asyncio.run(_serve(work, NativeBackend(scratch, rebuild), results))
+            asyncio.run(_serve(work, NativeBackend(scratch, caching), results))
         finally:
             _end_own_namespace()
 

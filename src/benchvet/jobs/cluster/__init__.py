@@ -1,0 +1,1 @@
+"""Spread a job over a Ray cluster whose machines share no files."""
