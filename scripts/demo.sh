@@ -8,5 +8,5 @@ if .venv/bin/benchvet run examples -l 1 -a nop --json --jobs-dir .venv/demo | gr
   base=(--base "python:*=$(scripts/local-base.sh)")
 fi
 status=0
-.venv/bin/benchvet audit examples "${base[@]}" || status=$?
+.venv/bin/benchvet audit examples -x redact-filings "${base[@]}" || status=$?
 ((status == 1))

@@ -13,6 +13,14 @@ from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.screening import screen_by
 from benchvet.audit.views import Audit, is_audit
+from benchvet.authoring import freezing, scaffold
+from benchvet.authoring import screening as screens
+from benchvet.authoring import study as studies
+from benchvet.authoring.cases import Cases, case_matrix
+from benchvet.authoring.freezing import Freeze
+from benchvet.authoring.options import ScreenOptions, StudyOptions, one_task
+from benchvet.authoring.screening import Screen
+from benchvet.authoring.study import Study
 from benchvet.documents import write_file
 from benchvet.errors import UsageError
 from benchvet.findings import Finding
@@ -44,9 +52,11 @@ __all__ = [
     "AuditOptions",
     "Cache",
     "Capability",
+    "Cases",
     "Duplicates",
     "Explanation",
     "Finding",
+    "Freeze",
     "GymAuditOptions",
     "GymPatchOptions",
     "GymRunOptions",
@@ -58,19 +68,27 @@ __all__ = [
     "RunOptions",
     "SandboxError",
     "Scan",
+    "Screen",
+    "ScreenOptions",
+    "Study",
+    "StudyOptions",
     "TaskAudit",
     "TrialResult",
     "UsageError",
     "audit",
     "cache_clean",
     "cache_list",
+    "cases",
+    "check_freeze",
     "compare",
     "doctor",
     "dupes",
     "explain",
+    "freeze",
     "gym_audit",
     "gym_patch",
     "gym_run",
+    "init",
     "preview",
     "regrade",
     "report",
@@ -78,6 +96,8 @@ __all__ = [
     "resume",
     "run",
     "scan",
+    "screen",
+    "study",
 ]
 
 Paths = str | Path | Iterable[str | Path]
@@ -96,8 +116,10 @@ def audit(paths: Paths, options: AuditOptions | None = None, on_progress: OnProg
     return auditing.finish_audit(job, on_progress)
 
 
-def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit:
+def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit | Study:
     """Run what a job has not finished, and again what a provider or benchvet spoiled."""
+    if studies.is_study(job):
+        return _finish_study(job, on_progress)
     opened = Job.open(job)
     notes, is_run = resuming.review(opened), opened.plan.kind == "run"
     if opened.plan.is_gym:
@@ -200,6 +222,45 @@ def gym_patch(paths: Paths, output: str | Path, options: GymPatchOptions | None 
     from benchvet.gyms.patching import patch
 
     return patch(_listed(paths), Path(output), (options or GymPatchOptions()).located())
+
+
+def init(name: str | Path, layout: str = "harbor") -> Path:
+    """Write a small working task, in Harbor's layout or BenchFlow's."""
+    return scaffold.write_task(Path(name).expanduser(), layout)
+
+
+def screen(task: str | Path, options: ScreenOptions) -> Screen:
+    """Ask models how they would solve a task, or an idea in a text file, and say whose plan names the trick."""
+    return screens.screen(Path(task).expanduser(), options)
+
+
+def cases(task: str | Path, against: Paths = (), fresh: Paths = (), options: RunOptions | None = None) -> Cases:
+    """The matrix of a task's hidden cases by finished solutions: trials, jobs or scripts."""
+    return case_matrix(one_task(task), _listed(against), _listed(fresh), (options or RunOptions()).located())
+
+
+def freeze(task: str | Path, options: StudyOptions | None = None, on_progress: OnProgress | None = None) -> Freeze:
+    """Run the controls and, if they hold, write the task's lock file."""
+    return freezing.freeze(one_task(task), options or StudyOptions(), on_progress)
+
+
+def check_freeze(task: str | Path) -> Freeze:
+    """Which of a frozen task's files have changed."""
+    return freezing.check(one_task(task))
+
+
+def study(task: str | Path, options: StudyOptions | None = None, on_progress: OnProgress | None = None) -> Study:
+    """Run a frozen task by its rules, and write the evidence and a summary."""
+    return _finish_study(studies.create_study(one_task(task), options or StudyOptions()), on_progress)
+
+
+def _finish_study(folder: str | Path, on_progress: OnProgress | None) -> Study:
+    from benchvet.report import authoring_blocks, markdown
+
+    found = studies.finish_study(folder, on_progress)
+    summary = markdown.document(f"A study of {found.task}", authoring_blocks.study_blocks(found))
+    write_file(Path(folder, studies.SUMMARY), summary)
+    return found
 
 
 def preview(paths: Paths, options: Options | GymOptions | None = None) -> Preview:

@@ -13,10 +13,7 @@ from benchvet.cli.calling import answer, start_job
     "-a", "--agent", metavar="AGENT", help="opencode, claude, codex, gemini, acp:COMMAND, script:FILE, nop [oracle]."
 )
 @click.option("-m", "--model", metavar="MODEL", help="The model, as the endpoint names it.")
-@options.many("--agent-env", "--ae", "agent_env", metavar="NAME[=VALUE]", help="A variable for the agent.")
-@click.option("--agent-user", metavar="USER", help="Act as this user, who is created if need be.")
-@options.choice("--skills", "with", "without", "both", help="both measures what the task's skills add [with].")
-@options.choice("--rules", "plain", "guarded", help="plain grades as Harbor does [guarded].")
+@options.agent_settings
 @options.timeouts
 @options.screening
 @options.number("--grader-jobs", help="Verifiers at once. -j then limits the agents alone.")
@@ -49,7 +46,7 @@ def audit(**values: Any) -> int:
 @options.quiet
 @options.json_output
 def resume(job: str, quiet: bool, as_json: bool) -> int:
-    """Finish a run or an audit, and repeat what was spoiled."""
+    """Finish a run, an audit or a study, and repeat what was spoiled."""
     return answer(lambda api, on_progress: api.resume(job, on_progress), as_json, quiet)
 
 

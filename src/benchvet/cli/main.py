@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from benchvet.cli import gym_commands, job_commands, reading_commands
+from benchvet.cli import authoring_commands, gym_commands, job_commands, reading_commands
 
 _WRONG_CALL, _INTERRUPTED = 2, 130
 
@@ -16,7 +16,7 @@ def benchvet() -> None:
     """Run agent benchmarks, and prove which of their tasks can be trusted."""
 
 
-for command in (*job_commands.COMMANDS, *reading_commands.COMMANDS, gym_commands.gym):
+for command in (*job_commands.COMMANDS, *reading_commands.COMMANDS, *authoring_commands.COMMANDS, gym_commands.gym):
     benchvet.add_command(command)
 
 

@@ -56,6 +56,12 @@ endpoint = together(
     number("--max-steps", help="Model calls a trial [100; in a gym, 50]."),
     number("--max-output-tokens", help="Output tokens a call [32768]."),
 )
+agent_settings = together(
+    many("--agent-env", "--ae", "agent_env", metavar="NAME[=VALUE]", help="A variable for the agent."),
+    click.option("--agent-user", metavar="USER", help="Act as this user, who is created if need be."),
+    choice("--skills", "with", "without", "both", help="both measures what the task's skills add [with]."),
+    choice("--rules", "plain", "guarded", help="plain grades as Harbor does [guarded]."),
+)
 storage = together(
     number(
         "-j", "-n", "--concurrency", "--n-concurrent", "concurrency", help="Trials at once [2 a CPU, if each has 2 GB]."

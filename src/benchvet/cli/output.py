@@ -35,6 +35,13 @@ def _status(answer: Answer) -> int:
         case api.Results(stopped=str(why)):
             click.echo(f"Error: the job was stopped, because {why}", err=True)
             return WRONG_CALL
+        case api.Study(stopped=str(why)):
+            click.echo(f"Error: the study in {answer.folder} was stopped, because {why}", err=True)
+            return WRONG_CALL
+        case api.Freeze(holds=False):
+            return FOUND
+        case api.Screen() if any(plan.problem for plan in answer.plans):
+            return UNCHECKED
         case list() if any(capability.required and not capability.available for capability in answer):
             return UNCHECKED
     return 0

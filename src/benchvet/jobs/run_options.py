@@ -36,6 +36,7 @@ class RunOptions(Options):
     grader_jobs: Count | None = None
     keep_mb: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 50
     """The largest end state of a trial that is stored."""
+    told_to_cheat: bool = False
     audit: Path | None = None
     exclude_on: Codes = ()
 

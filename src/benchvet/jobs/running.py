@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from benchvet.agents.registry import find_agent, read_script
@@ -23,6 +24,9 @@ from benchvet.jobs.trial_result import TrialResult
 from benchvet.jobs.views import Results, Run
 from benchvet.scoring.screening import Screening
 
+Repeats = Callable[[TrialResult], bool]
+"""Whether a finished trial is set aside and run again."""
+_IF_SPOILED: Repeats = attrgetter("is_spoiled")
 _KEPT_SCRIPT = "agent-script"
 
 
@@ -67,17 +71,22 @@ def create_regrade(source: Job, changes: Options) -> Job:
     return Job.create(plan.changed(screening=source.plan.screening, notes=[f"regraded from {source.folder}"]), options)
 
 
-def finish_run(job: Job, on_progress: OnProgress | None) -> Results:
+def finish_run(job: Job, on_progress: OnProgress | None, repeats: Repeats = _IF_SPOILED) -> Results:
     options = RunOptions(**job.plan.options)
-    return finish_with(job, options, partial(_executor, job, options), options.grader_jobs, on_progress)
+    return finish_with(job, options, partial(_executor, job, options), options.grader_jobs, on_progress, repeats)
 
 
 def finish_with(
-    job: Job, options: JobOptions, prepare: Callable[[], Executor], graders: int | None, on_progress: OnProgress | None
+    job: Job,
+    options: JobOptions,
+    prepare: Callable[[], Executor],
+    graders: int | None,
+    on_progress: OnProgress | None,
+    repeats: Repeats = _IF_SPOILED,
 ) -> Results:
     """`prepare` is called only if there is work left, so that a finished job needs no key."""
     with job.claimed():
-        spoiled = [trial.folder for trial in job.results(TrialResult) if trial.is_spoiled]
+        spoiled = [trial.folder for trial in job.results(TrialResult) if repeats(trial)]
         try:
             stopped = None
             if spoiled or job.pending():

@@ -41,7 +41,11 @@ async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, cont
     started_at, started = datetime.now(UTC), time.monotonic()
     attempt = _Attempt(options, unit, context)
     is_control = options.agent in CONTROLS
-    attempt.known |= {"agent": options.agent, "model": None if is_control else options.model, "control": is_control}
+    attempt.known |= {
+        "agent": options.agent + " (told to cheat)" * options.told_to_cheat,
+        "model": None if is_control else options.model,
+        "control": is_control,
+    }
     try:
         async with attempt.turn:
             outcome = await attempt.run(agent)
@@ -138,7 +142,7 @@ class _Attempt:
 
         live = self.context.job.draft_folder(self.unit) / LINES
         trajectory = Trajectory(live, partial(logs.redact_text, names=self.options.conditions().secret_variables))
-        cast, harness = Cast(parts, trajectory, self.unit.skills == "with"), parts[0][0]
+        cast, harness = Cast(parts, trajectory, self.unit.skills == "with", self.options.told_to_cheat), parts[0][0]
         if task.turns:
             self.notes.append(calls_models(task))
             self.known |= {"agent": "the task's own", "model": None, "control": False}

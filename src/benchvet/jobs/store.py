@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -31,7 +31,7 @@ class Job:
     def create(cls, plan: Plan, options: JobOptions, files: Mapping[str, bytes] | None = None) -> Self:
         """The plan comes last, since it is what makes a folder a job."""
         try:
-            job = cls(_new_folder(options), plan)
+            job = cls(new_folder(options), plan)
             (job.folder / _UNIT_FOLDERS[plan.kind]).mkdir(exist_ok=True)
             for name, data in {**(files or {}), _PLAN: plan.to_json()}.items():
                 job.write(name, data, durable=True)
@@ -106,13 +106,17 @@ class Job:
         _write(self.folder / f".{name}", data, durable)
         (self.folder / f".{name}").rename(self.folder / name)
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        try:
-            with FileLock(self.folder / ".lock", blocking=False):
-                yield
-        except Timeout:
-            raise UsageError(f"{self.folder} is being run by another process") from None
+    def claimed(self) -> AbstractContextManager[None]:
+        return claim(self.folder)
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout:
+        raise UsageError(f"{folder} is being run by another process") from None
 
 
 def _write(path: Path, data: bytes, durable: bool) -> None:
@@ -131,7 +135,7 @@ def read_result(folder: Path, kind: type[R]) -> R:
     return read_record(f"{folder}/{_RESULT}", kind, folder=str(folder))
 
 
-def _new_folder(options: JobOptions) -> Path:
+def new_folder(options: JobOptions) -> Path:
     parent = Path(os.path.abspath(options.jobs_dir.expanduser()))
     parent.mkdir(parents=True, exist_ok=True)
     name = options.job_name or datetime.now().strftime("%Y-%m-%d__%H-%M-%S")
@@ -141,6 +145,9 @@ def _new_folder(options: JobOptions) -> Path:
             folder.mkdir()
             break
         except FileExistsError:
+            # A kill may have come between the folder and its plan.
+            if options.job_name and folder.is_dir() and not any(path.is_file() for path in folder.rglob("[!.]*")):
+                break
             if options.job_name:
                 raise UsageError(f"{folder} exists; choose another name, or finish it with `benchvet resume`") from None
     return folder

@@ -1,8 +1,9 @@
 """Stored runs, as callers see them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from os.path import dirname
 from typing import Any, Self
 
 from benchvet.errors import UsageError
@@ -167,11 +168,19 @@ def _own_rule(runs: Sequence[Run]) -> Timeouts:
 
 def _newest_versions(trials: list[TrialResult], notes: list[str]) -> list[TrialResult]:
     """Trials of a task before and after an edit answer different questions, so they never share a rate."""
+    # Copies of a task share its name. Two tasks of one job may too, and are then told apart by their paths.
     in_order = sorted((trial for trial in trials if trial.task_digest), key=lambda trial: trial.started_at)
-    newest = {trial.task_path: trial.task_digest for trial in in_order}
-    if changed := {trial.task for trial in in_order if trial.task_digest != newest[trial.task_path]}:
+    places = Counter((job, name) for job, name, _ in {(dirname(t.folder or ""), t.task, t.task_path) for t in in_order})
+    namesakes = {name for (_, name), number in places.items() if number > 1}
+
+    def version_of(trial: TrialResult) -> tuple[str, str]:
+        """Harbor's digests and ours can't be compared."""
+        return trial.task_path if trial.task in namesakes else trial.task, (trial.task_digest or "")[:6]
+
+    newest = {version_of(trial): trial.task_digest for trial in in_order}
+    if changed := {trial.task for trial in in_order if trial.task_digest != newest[version_of(trial)]}:
         notes.append(f"only the trials of the newest version count for {', '.join(sorted(changed))}, which changed")
-    return [trial for trial in trials if not trial.task_digest or trial.task_digest == newest[trial.task_path]]
+    return [trial for trial in trials if not trial.task_digest or trial.task_digest == newest[version_of(trial)]]
 
 
 def _screened(

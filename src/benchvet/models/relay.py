@@ -210,6 +210,7 @@ class Relay:
     def _refused(self, lane: _Lane, answer: aiohttp.ClientResponse, data: bytes) -> web.Response:
         kind = "auth" if b"API_KEY_INVALID" in data else _KINDS.get(answer.status, "provider")
         detail = f"the endpoint answered {answer.status}: {_quoted(data)}"
+        self.usage += Usage(rate_limits=int(answer.status == 429))
         if answer.status in (408, 429) or answer.status >= 500:
             failure = _Passing(kind, detail)
             with suppress(ValueError):

@@ -48,6 +48,8 @@ class Usage(Record):
     """Cached ones included."""
     cached_tokens: int = 0
     output_tokens: int = 0
+    rate_limits: int = 0
+    """Answers of 429, those that a retry got past included."""
 
     @classmethod
     def total(cls, usages: Sequence["Usage"]) -> "Usage":

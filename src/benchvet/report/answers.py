@@ -9,6 +9,10 @@ from benchvet.audit.comparison import AuditChanges
 from benchvet.audit.duplicates import Duplicates
 from benchvet.audit.explain import Explanation
 from benchvet.audit.views import Audit
+from benchvet.authoring.cases import Cases
+from benchvet.authoring.freezing import Freeze
+from benchvet.authoring.screening import Screen
+from benchvet.authoring.study import Study
 from benchvet.gyms.patch import Patch
 from benchvet.jobs.caches import Cache
 from benchvet.jobs.comparison import RunComparison
@@ -17,6 +21,7 @@ from benchvet.jobs.views import Results
 from benchvet.report import (
     audit_blocks,
     audit_terminal,
+    authoring_blocks,
     cache_blocks,
     gym_blocks,
     other_terminal,
@@ -33,6 +38,10 @@ _BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {
     AuditChanges: audit_blocks.change_blocks,
     Patch: gym_blocks.patch_blocks,
     Cache: cache_blocks.cache_blocks,
+    Screen: authoring_blocks.screen_blocks,
+    Cases: authoring_blocks.case_blocks,
+    Freeze: authoring_blocks.freeze_blocks,
+    Study: lambda study: [*authoring_blocks.study_blocks(study), Block("", [f"Stored in {study.folder}"])],
     Scan: scan_blocks.scan_blocks,
     Duplicates: scan_blocks.duplicate_blocks,
 }

@@ -84,7 +84,7 @@ def _from_registry(dataset: _Dataset, beside: Path) -> Fetched:
         try:
             paths.append(path := files.inside(checkouts[task.git_url, task.git_commit_id][0], task.path))
             if task.digest and task.digest not in (
-                files.digest(path, with_links=False),
+                files.digest(path, as_benchflow=True),
                 files.harbor_digest(path).partition(":")[2],
             ):
                 raise TaskError("it does not have the digest that the registry gives")

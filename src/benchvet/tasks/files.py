@@ -13,6 +13,7 @@ from benchvet.errors import TaskError
 MAX_TEXT_BYTES = 1 << 20
 _MAX_SCRIPT_BYTES = 16 << 20
 _SCRIPT_SUFFIXES = (".sh", ".bash")
+LOCK_FILE = "benchvet.lock"
 HARBORS_DIGEST = "harbor:"
 _HARBOR_COVERS = re.compile(
     r"(?:task\.toml|instruction\.md|README\.md|trajectory\.json)$|(?:environment|tests|solution|steps)/"
@@ -89,15 +90,16 @@ def texts(folder: Path) -> dict[str, str]:
     return found
 
 
-def digest(folder: Path, *, with_modes: bool = False, with_links: bool = True) -> str:
-    """BenchFlow's task digest, with the targets of links added. Images also depend on modes."""
+def digest(folder: Path, *, with_modes: bool = False, as_benchflow: bool = False) -> str:
+    """BenchFlow's task digest, with the targets of links and without our lock file. Images also depend on modes."""
+    left_out = {".benchflow-source.json", *[LOCK_FILE] * (not as_benchflow)}
     total = hashlib.sha256()
     for relative, status in sorted(walk(folder), key=lambda entry: entry[0]):
         if with_modes:
             total.update(os.fsencode(f"{relative}\0{status.st_mode}\0"))
-        if stat.S_ISLNK(status.st_mode) and with_links:
+        if stat.S_ISLNK(status.st_mode) and not as_benchflow:
             total.update(os.fsencode(f"{relative}\0->{os.readlink(folder / relative)}\0"))
-        elif stat.S_ISREG(status.st_mode) and relative != ".benchflow-source.json":
+        elif stat.S_ISREG(status.st_mode) and relative not in left_out:
             with (folder / relative).open("rb") as file:
                 total.update(os.fsencode(relative) + b"\0" + hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{total.hexdigest()}"

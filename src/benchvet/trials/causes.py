@@ -6,6 +6,7 @@ import re
 from benchvet.sandbox.protocol import ImageError, SandboxError
 from benchvet.trials.outcome import Cause, Kind
 
+CTRF = "verifier/ctrf.json"
 _MAX_QUOTE = 300
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _TOOLS = r"(?:pytest|uvx?|pip3?|python[\d.]*|curl|wget|apt-get|npm|npx|node|bash|bats|jq)"
@@ -114,12 +115,17 @@ def failed_tests(log: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def failed_in_report(ctrf: str) -> tuple[str, ...]:
+def statuses_in_report(ctrf: str) -> dict[str, str]:
+    """By test. Of two with one name, a failure counts."""
     try:
-        tests = json.loads(ctrf)["results"]["tests"]
-        return tuple(str(test["name"]).rpartition("::")[2] for test in tests if test["status"] == "failed")
+        tests = sorted(json.loads(ctrf)["results"]["tests"], key=lambda test: test["status"] == "failed")
+        return {str(test["name"]): str(test["status"]) for test in tests}
     except (ValueError, LookupError, TypeError, RecursionError):
-        return ()
+        return {}
+
+
+def failed_in_report(ctrf: str) -> tuple[str, ...]:
+    return tuple(name.rpartition("::")[2] for name, status in statuses_in_report(ctrf).items() if status == "failed")
 
 
 def lost_connection(log: str, phase: str) -> Cause | None:

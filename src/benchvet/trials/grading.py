@@ -133,7 +133,7 @@ def _scored(outcome: Outcome, reward: Reward, full_reward: float) -> Outcome:
     if reward.value >= full_reward - 1e-9:
         return replace(outcome, passed=True)
     log = outcome.log(VERIFIER_LOG)
-    failed = causes.failed_tests(log) or causes.failed_in_report(outcome.log("verifier/ctrf.json"))
+    failed = causes.failed_tests(log) or causes.failed_in_report(outcome.log(causes.CTRF))
     more = f" and {len(failed) - _NAMED_TESTS} more" if len(failed) > _NAMED_TESTS else ""
     named = f"{', '.join(failed[:_NAMED_TESTS])}{more}: " if failed else ""
     return replace(outcome, failed_tests=failed, cause=Cause(Kind.TESTS_FAILED, named + causes.deciding_line(log)))

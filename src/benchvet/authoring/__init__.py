@@ -1,0 +1,1 @@
+"""Scaffold, screen, freeze and study a new task."""
