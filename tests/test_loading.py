@@ -71,18 +71,18 @@ def test_windows_line_ends_and_a_byte_order_mark_load_the_same(bench):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"environment": "gpus = 1"}, "a GPU"),
+        ({"environment": "tpu = {type = 'v4'}"}, "a TPU"),
         ({"environment": 'os = "Windows"'}, "Windows"),
-        ({"environment": 'network_mode = "allowlist"'}, "allowed or blocked hosts"),
+        ({"environment": 'blocked_urls = ["a.test/b"]'}, "blocked URLs"),
         ({"environment": 'memory = "lots"'}, "memory must be a size"),
         ({"environment": 'memory = "1G"\nmemory_mb = 5'}, "disagree"),
         ({"environment": "cpus = -1"}, "environment.cpus"),
-        ({"settings": "[[steps]]\nname = 'a'"}, "several steps"),
-        ({"settings": "[verifier.environment]"}, "separate verifier"),
+        ({"settings": "[[steps]]\nname = 'a'"}, "steps/a/instruction.md is missing"),
+        ({"settings": "[user]\nmodel = 'm'"}, "a simulated user"),
         ({"settings": "[verifier\n"}, "not valid TOML"),
         ({"settings": "a = " + "[" * 5000 + "]" * 5000}, "nested too deeply"),
         ({"settings": "#" * (2 << 20)}, "limit of 1 MiB"),
-        ({"files": {"environment/docker-compose.yaml": ""}}, "Docker Compose"),
+        ({"files": {"environment/docker-compose.yaml": "services: [a]"}}, "not a valid Compose file"),
         ({"files": {"instruction.md": "Do it".encode("utf-16")}}, "instruction.md is not UTF-8"),
     ],
 )
