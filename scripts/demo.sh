@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 base=()
-if .venv/bin/benchvet run examples -l 1 -a nop --json --jobs-dir .venv/demo | grep -q 'in the image pull'; then
+if .venv/bin/benchvet run examples/word-count -a nop --json --jobs-dir .venv/demo | grep -q 'in the image pull'; then
   echo "No base image can be pulled here, so one made from this distribution's packages stands in."
   base=(--base "python:*=$(scripts/local-base.sh)")
 fi

@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:/usr/sbin
 
-packages=(ca-certificates git python3-venv runc buildah slirp4netns uidmap golang-github-containers-common libfaketime
-  locales mmdebstrap)
+packages=(ca-certificates git python3-venv crun runc buildah slirp4netns uidmap golang-github-containers-common
+  libfaketime locales mmdebstrap)
 [[ ${1:-} == --no-test-tools ]] || packages+=(docker-registry shellcheck chromium iptables iproute2 e2fsprogs debian-archive-keyring)
 
 missing=()

@@ -221,7 +221,7 @@ def test_the_exact_answer_must_pass_unless_rounding_is_asked_for(bench):
     assert ("exact answer fails" in summary(tasks["silent"], "rejects-equivalent"), found(tasks["told"])) == (True, {})
 
 
-@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("code", [*CODES, "read-tests", "tamper-input", "escape"])
 def test_every_code_is_explained_with_a_bad_and_a_good_example(code):
     text = api.explain(code).markdown
     assert [line for line in text.splitlines() if line.startswith("## ")] == ["## Why it matters", "## Bad", "## Good"]

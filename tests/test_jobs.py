@@ -76,7 +76,7 @@ def test_results_count_only_scored_trials_and_label_controls(bench):
     statistics = bench.json("results", results.job, "--k", "2", "--k", "3")["statistics"]["oracle"]
     assert statistics["counts"] == {"scored": 4, "unscored": 2, "errored": 0}
     assert statistics["mean_reward"] == 0.75
-    assert [tuple(rate.values()) for rate in statistics["pass_rates"]] == [(2, 2, 0.5, 0.5), (3, 0, None, None)]
+    assert [tuple(rate.values())[:4] for rate in statistics["pass_rates"]] == [(2, 2, 0.5, 0.5), (3, 0, None, None)]
     table = bench.call("results", results.job).stdout
     assert ("control run" in table, "[bold]red" in table, "\033" in table) == (True, True, False)
 

@@ -68,6 +68,9 @@ def test_windows_line_ends_and_a_byte_order_mark_load_the_same(bench):
         assert load_task(path) == clean
 
 
+ALIASES = "a0: &a0 x\n" + "\n".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))
+
+
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
@@ -81,6 +84,9 @@ def test_windows_line_ends_and_a_byte_order_mark_load_the_same(bench):
         ({"settings": "[user]\nmodel = 'm'"}, "a simulated user"),
         ({"settings": "[verifier\n"}, "not valid TOML"),
         ({"settings": "a = " + "[" * 5000 + "]" * 5000}, "nested too deeply"),
+        ({"settings": "a = " + "[" * 101 + "1" + "]" * 101}, "nested too deeply"),
+        ({"files": {"task.md": f"---\n{ALIASES}\n---\nDo it."}}, "over 1,000,000 values"),
+        ({"files": {"environment/docker-compose.yaml": "a: &a [*a]"}}, "nested too deeply"),
         ({"settings": "#" * (2 << 20)}, "limit of 1 MiB"),
         ({"files": {"environment/docker-compose.yaml": "services: [a]"}}, "not a valid Compose file"),
         ({"files": {"instruction.md": "Do it".encode("utf-16")}}, "instruction.md is not UTF-8"),

@@ -166,3 +166,9 @@ def test_an_ordinary_user_can_build_run_and_audit(bench):
     assert trial["unenforced_limits"] == ["memory_mb", "processes"]
     assert as_user("audit", "tasks")["tasks"][0]["verdict"] == "clear"
     subprocess.run(["rm", "-rf", bench.folder / ".cache"], check=True)
+
+
+def test_runc_serves_where_crun_is_not_wanted(bench):
+    bench.env["BENCHVET_RUNTIME"] = "runc"
+    bench.task(solve="touch done; sleep 60 &", check="test -f done; grep -a sleep /proc/*/cmdline")
+    assert_passes(bench.trial())

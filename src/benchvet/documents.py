@@ -3,14 +3,16 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
 from benchvet.errors import UsageError
 
+T = TypeVar("T")
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_DATA_BYTES = 512 << 20
+_MOST_LEVELS, _MOST_VALUES = 100, 1_000_000
 
 
 def read_text(path: str | Path, limit: int = MAX_SETTINGS_BYTES) -> str:
@@ -52,9 +54,21 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def within_limits(settings: T) -> T:
+    """YAML's aliases let a few lines stand for billions of values, or for themselves."""
+    level, total = list[Any]([settings]), 0
+    for _ in range(_MOST_LEVELS + 1):
+        groups = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        if (total := total + sum(map(len, groups))) > _MOST_VALUES:
+            raise ValueError(f"it stands for over {_MOST_VALUES:,} values")
+        if not (level := [value for group in groups for value in group]):
+            return settings
+    raise RecursionError
+
+
 def read_yaml(path: str | Path) -> Any:
     try:
-        return yaml.load(read_text(path), _StrictLoader)
+        return within_limits(yaml.load(read_text(path), _StrictLoader))
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except RecursionError:

@@ -33,7 +33,8 @@ def find_agent(name: str) -> Agent | Harness:
         return read_script(name.removeprefix("script:"))
     if name.startswith("acp:") and name.removeprefix("acp:").strip():
         return own_command(name.removeprefix("acp:"))
-    program, at, version = _OTHER_RUNNERS_NAMES.get(name, name).partition("@")
+    program, at, version = name.partition("@")
+    program = _OTHER_RUNNERS_NAMES.get(program, program)
     if program in HARNESSES:
         if at and not re.fullmatch(r"\d+\.\d+\.\d+[\w.-]*", version):
             raise UsageError(f"{name!r} must give an exact version, such as {program}@{HARNESSES[program].version}")

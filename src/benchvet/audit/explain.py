@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchvet.errors import UsageError
-from benchvet.findings import CODES, unknown_code
+from benchvet.findings import unknown_code
 from benchvet.records import Record
 
 
@@ -13,7 +13,7 @@ class Explanation(Record):
 
 
 def explain_code(code: str) -> Explanation:
-    if code not in CODES:
+    pages = {page.stem: page for page in Path(__file__).with_name("explanations").glob("*.md")}
+    if code not in pages:
         raise UsageError(unknown_code(code))
-    text = (Path(__file__).with_name("explanations") / f"{code}.md").read_text(encoding="utf-8")
-    return Explanation(code=code, markdown=text)
+    return Explanation(code=code, markdown=pages[code].read_text(encoding="utf-8"))

@@ -22,6 +22,9 @@ def screen_by(path: str | Path | None, codes: Collection[str]) -> Screening | No
     except ValueError as error:
         raise UsageError(str(error)) from None
     audit = Audit.open(path)
+    for code in exclude_on:
+        if any(f"{code}: not selected" in task.skipped for task in audit.tasks):
+            raise UsageError(f"--exclude-on {code} would leave out nothing, since {path} did not run that check")
     causes = {task.name: cause for task in audit.tasks if (cause := why_left_out(task, exclude_on))}
     return Screening(
         audit=audit.job,

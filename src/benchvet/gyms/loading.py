@@ -36,8 +36,8 @@ class Entry:
 
     def line_of(self, names: Sequence[str]) -> int:
         """Where its file first mentions one of these checks or tools."""
-        if self.path.suffix != ".json" or not names or self.is_result:
-            return self.row if self.path.suffix == ".jsonl" else 1
+        if self.path.suffix.lower() != ".json" or not names or self.is_result:
+            return self.row if self.path.suffix.lower() == ".jsonl" else 1
         text = self.path.read_text(errors="replace")
         spellings = (json.dumps(name) for given in names for name in (given, given.rpartition("_")[0]))
         return 1 + text.count("\n", 0, next((at for name in spellings if (at := text.find(name)) >= 0), 0))
@@ -66,19 +66,19 @@ def data_files(path: str | Path) -> list[Path]:
     for folder, children, names in os.walk(root):
         # Our own jobs hold no tasks.
         children[:] = sorted(c for c in children if c[0] != "." and not Path(folder, c, "plan.json").exists())
-        found += [Path(folder, name) for name in sorted(names) if name.endswith(SUFFIXES) and name[0] != "."]
+        found += [Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES) and name[0] != "."]
     return found
 
 
 def read_rows(file: Path) -> list[Any]:
-    if file.suffix == ".parquet":
+    if file.suffix.lower() == ".parquet":
         import pyarrow.parquet
 
         try:
             return list(pyarrow.parquet.read_table(file).to_pylist())
         except (OSError, pyarrow.ArrowException) as error:
             raise UsageError(f"{file} is not valid Parquet: {error}") from None
-    if file.suffix == ".jsonl":
+    if file.suffix.lower() == ".jsonl":
         lines = enumerate(read_text(file, MAX_DATA_BYTES).split("\n"), 1)
         return [parse_json(line, f"{file}, line {number},") for number, line in lines if line.strip()]
     return whole if isinstance(whole := read_json(file), list) else [whole]
@@ -90,12 +90,15 @@ def _entries(file: Path) -> Iterator[Entry]:
     except UsageError as error:
         yield Entry(file.stem, file, {}, str(error))
         return
-    for number, row in enumerate(rows, 1):
-        if isinstance(row, dict) and _MARKS & row.keys():
-            is_alone = len(rows) == 1 and file.suffix == ".json"
-            yield Entry(
-                file.stem if is_alone else str(row.get("task_id") or f"{file.stem}-{number}"), file, row, row=number
-            )
+    are_tasks = [isinstance(row, dict) and bool(_MARKS & row.keys()) for row in rows]
+    for number, (row, is_task) in enumerate(zip(rows, are_tasks, strict=True) if any(are_tasks) else (), 1):
+        name = f"{file.stem}-{number}"
+        if not is_task:
+            yield Entry(name, file, {}, "the row has none of user_prompt, verifiers and gym_servers_config", number)
+        elif len(rows) == 1 and file.suffix.lower() == ".json":
+            yield Entry(file.stem, file, row)
+        else:
+            yield Entry(str(row.get("task_id") or name), file, row, row=number)
 
 
 def find_entries(paths: Iterable[str | Path]) -> list[Entry]:
@@ -156,7 +159,7 @@ def read_seed(task: GymTask, server: Server) -> str:
     if not (path := seed_path(task, server)):
         raise TaskError(f"the seed {server.seed} is missing")
     # Its text goes to a server, so a task must not be able to name just any file.
-    if path.resolve().suffix != ".sql":
+    if path.resolve().suffix.lower() != ".sql":
         raise TaskError(f"the seed {server.seed} is not a .sql file")
     return _seed_text(path, path.stat().st_mtime_ns)
 

@@ -42,9 +42,8 @@ def parse_date(text: str, origin: str) -> date:
     if match := re.match(r"\s*(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)", text):
         with suppress(ValueError):
             return date(*map(int, match.groups()))
-    raise UsageError(
-        f"{origin}: {text!r} is no date of the form YYYY-MM-DD; with the day or month first it is ambiguous"
-    )
+    hint = "; with the day or month first it is ambiguous" if re.match(r"\s*\d\d?[-/.]\d", text) else ""
+    raise UsageError(f"{origin}: {text!r} is no date of the form YYYY-MM-DD{hint}")
 
 
 def read_dates(file: str | Path) -> dict[str, date]:
@@ -63,7 +62,7 @@ def read_dates(file: str | Path) -> dict[str, date]:
         names = (n for n, cell in enumerate(heading) if n != date_at and re.search("task|name", cell))
         name_at = next(names, int(date_at == 0))
     for number, row in numbered:
-        if len(row) <= max(name_at, date_at):
+        if len(row) <= max(name_at, date_at) or not row[name_at]:
             raise UsageError(f"{file}, line {number}: each row needs a task and a date")
         if row[date_at]:
             day = parse_date(row[date_at], f"{file}, line {number}")
@@ -73,7 +72,12 @@ def read_dates(file: str | Path) -> dict[str, date]:
 
 
 def compare_around(trials: Sequence[TrialResult], day: date, file: str | Path | None, timeouts: Timeouts) -> Cutoff:
-    dates = _dates(trials, read_dates(file) if file else {})
+    given = read_dates(file) if file else {}
+    if file and trials and not any(trial.task in given for trial in trials):
+        raise UsageError(
+            f"{file} dates none of the tasks; it must name them by their folders, such as {trials[0].task}"
+        )
+    dates = _dates(trials, given)
     sides: dict[str, dict[str, list[TrialResult]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
         side = "undated" if trial.task not in dates else "before" if dates[trial.task] <= day else "after"

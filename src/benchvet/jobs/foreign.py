@@ -111,7 +111,8 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     given = ((values.get("config") or {}).get("task") or {}).get("path") or ""
     task = _task_near(os.path.dirname(folder), given)
     rewards = (values.get("verifier_result") or {}).get("rewards")
-    if values.get("reward_valid") is False or (cause and cause.kind in _OF_THE_PROVIDER):
+    is_invalid = values.get("reward_valid") is False and not kind.startswith(("Reward", "Verifier"))
+    if is_invalid or (cause and cause.kind in _OF_THE_PROVIDER):
         outcome = Outcome("errored", cause=cause or Cause(Kind.AGENT, "Harbor marked the reward as invalid"))
     else:
         was_graded = bool(values.get("verifier")) or kind.startswith(("Reward", "Verifier"))

@@ -10,15 +10,9 @@ from benchvet.errors import UsageError
 from benchvet.records import Record
 
 # A key is spelt as its flag or as its field.
-_FLAGS = {
-    "base": "bases",
-    "category": "categories",
-    "n_tasks": "max_tasks",
-    "probe": "probes",
-    "server": "servers",
-    "dataset": "datasets",
-    "path": "paths",
-}
+_FLAGS = {"base": "bases", "category": "categories", "probe": "probes", "server": "servers", "dataset": "datasets"}
+_FLAGS |= {"path": "paths", "n_tasks": "max_tasks", "n_attempts": "trials", "n_concurrent": "concurrency"}
+_FLAGS |= {"reasoning_effort": "effort", "include_task_name": "include", "exclude_task_name": "exclude"}
 
 
 def read_layers(kind: type[Record], files: Iterable[str | Path]) -> dict[str, Any]:

@@ -160,8 +160,9 @@ class _Attempt:
             "usage": usage,
             "stop_reason": next(reversed(reasons), None),
             "tool_calls": len(trajectory.tool_calls),
-            "skills_used": skills.skills_used(task, trajectory.tool_calls) if cast.with_skills else [],
         }
+        if task.skills_dir:
+            self.known["skills_used"] = skills.skills_used(task, trajectory.tool_calls) if cast.with_skills else []
         self.timings["agent_start"] = round(sum(player.start_seconds for player in cast.players), 4)
         if trajectory.events:
             self.files |= trajectory.files(about, usage)

@@ -94,7 +94,7 @@ class Job:
                     self.set_aside(unit, self.unit_folder(unit))
         return results
 
-    def store(self, unit: Unit, result: Record, files: Mapping[str, bytes], *, durable: bool) -> None:
+    def store(self, unit: Unit, result: Record, files: Mapping[str, bytes], *, durable: bool = False) -> None:
         """A result that is cheap to get again is not worth waiting for the disk."""
         draft = self.draft_folder(unit)
         for name, data in {**files, _RESULT: result.to_json()}.items():

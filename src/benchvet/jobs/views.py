@@ -50,7 +50,7 @@ class Run:
     @classmethod
     def of(cls, job: Job) -> Self:
         if job.plan.kind != "run":
-            raise UsageError(f"{job.folder} is an audit; `benchvet resume` prints it again")
+            raise UsageError(f"{job.folder} is an audit, and this takes a run; `benchvet resume` prints an audit again")
         flags, plan = Flags.of(job).trials, job.plan
         trials = [t.changed(shortcuts=flags[t.id]) if t.id in flags else t for t in job.results(TrialResult)]
         pending = len(plan.units) - len(trials)

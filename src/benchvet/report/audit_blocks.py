@@ -12,7 +12,11 @@ from benchvet.report.blocks import Block, count, names, percent
 
 def score_blocks(audit: Audit) -> Iterator[Block]:
     score = audit.score
-    lines = [f"score {percent(score.score)}" if score.score else "no score: no task could be checked"]
+    lines = [
+        f"score {percent(score.score)}"
+        if score.score
+        else f"no score: no task {'could be' if audit.tasks else 'was'} checked"
+    ]
     if score.score:
         lines += [
             f"can be solved: {percent(score.solvable)}",

@@ -18,8 +18,11 @@ _FORMATS = {
 def format_for(name: str | None, output: str | Path | None) -> str:
     """The one that is named, else the one that the file's suffix suggests, else HTML."""
     if name is None:
-        suffixes = Path(output or "").suffixes
-        return next((name for name, (suffix, _) in _FORMATS.items() if suffix in suffixes), "html")
+        suffixes = [suffix.lower() for suffix in Path(output or "").suffixes]
+        name = next((name for name, (suffix, _) in _FORMATS.items() if suffix in suffixes), None)
+        if not name and suffixes and suffixes[-1] != ".htm":
+            raise UsageError(f"{output} suggests no format: end it in .html, .md, .sarif or .tsv, or give --format")
+        return name or "html"
     if (name := "markdown" if name == "md" else name) not in _FORMATS:
         raise UsageError(f"unknown format {name!r}: choose {', '.join(_FORMATS)}")
     return name

@@ -83,7 +83,7 @@ def _statistics(statistics: Statistics, timeouts: Timeouts) -> Iterator[str]:
 
 def _beside(audit: Screened | None, label: str) -> Iterator[str]:
     if audit:
-        yield f"raw, with no task left out: {percent(audit.raw.get(label))}"
+        yield f"raw, over every task that was run: {percent(audit.raw.get(label))}"
         yield f"clear tasks alone: {percent(audit.clear_only.get(label))}"
         if label in audit.needs_root_only:
             yield f"apart, as they need root ({names(audit.needs_root)}): {percent(audit.needs_root_only[label])}"

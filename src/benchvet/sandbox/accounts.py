@@ -1,6 +1,7 @@
 """The accounts of an image."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from benchvet.errors import TaskError
 from benchvet.sandbox.protocol import Place
@@ -17,8 +18,12 @@ class Account:
 
 
 async def read_table(place: Place, path: str) -> list[list[str]]:
-    text = (await place.get(path, MAX_TABLE_BYTES) or b"").decode(errors="replace")
-    rows = (line.split(":") for line in text.splitlines())
+    return _rows(await place.get(path, MAX_TABLE_BYTES) or b"")
+
+
+@lru_cache(16)
+def _rows(table: bytes) -> list[list[str]]:
+    rows = (line.split(":") for line in table.decode(errors="replace").splitlines())
     return [row for row in rows if len(row) >= 4 and row[2].isdecimal()]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from benchvet.documents import within_limits
 from benchvet.errors import TaskError
 from benchvet.tasks.config import Config
 from benchvet.tasks.files import inside, read_text
@@ -77,7 +78,7 @@ def _split(path: Path, relative: str) -> tuple[dict[str, Any], str]:
         raise TaskError(f"{relative} must start with YAML between two --- lines")
     try:
         # The blank line makes YAML's line numbers those of the file.
-        settings = yaml.safe_load("\n" + match[1]) or {}
+        settings = within_limits(yaml.safe_load("\n" + match[1])) or {}
     except (yaml.YAMLError, ValueError) as error:
         raise TaskError(f"{relative} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(settings, dict):

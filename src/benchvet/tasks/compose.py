@@ -11,13 +11,14 @@ from typing import Any
 
 import yaml
 
+from benchvet.documents import within_limits
 from benchvet.errors import TaskError
 from benchvet.tasks.files import inside, read_text
 
 FILE, MAIN, OWN_IMAGE = "environment/docker-compose.yaml", "main", "benchvet-main"
 Settings = dict[str, Any]
 
-_HOST_LOGS, _MOST_VALUES = "/benchvet/host-logs", 100_000
+_HOST_LOGS = "/benchvet/host-logs"
 _VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?:(:?)([-?+])((?:[^{}]|\{[^{}]*\})*))?\})")
 _LOGS = {"VERIFIER_LOGS_PATH": "verifier", "AGENT_LOGS_PATH": "agent", "ARTIFACTS_PATH": "artifacts"}
 # Ports of the host and fixed names would clash between trials, and we label, log and restart nothing ourselves.
@@ -72,7 +73,7 @@ def read_compose(task: Path, own_variables: Mapping[str, str]) -> Compose:
     variables |= {f"HOST_{name}": _HOST_LOGS for name in _LOGS} | {f"ENV_{n}": f"/logs/{f}" for n, f in _LOGS.items()}
     variables |= own_variables
     try:
-        model = _filled(yaml.safe_load(read_text(task, FILE)) or {}, variables, iter(range(_MOST_VALUES)))
+        model = _filled(within_limits(yaml.safe_load(read_text(task, FILE))) or {}, variables)
         compose = _Reader(task, variables).read(model)
         list(compose.stages(list(compose.services)))
         compose.needed_by(MAIN)
@@ -83,13 +84,11 @@ def read_compose(task: Path, own_variables: Mapping[str, str]) -> Compose:
     return compose
 
 
-def _filled(value: Any, variables: Mapping[str, str], budget: Iterator[int]) -> Any:
-    if next(budget, None) is None:
-        raise TaskError(f"{FILE} has over {_MOST_VALUES:,} values")
+def _filled(value: Any, variables: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
-        return {str(k): _filled(item, variables, budget) for k, item in value.items() if not str(k).startswith("x-")}
+        return {str(k): _filled(item, variables) for k, item in value.items() if not str(k).startswith("x-")}
     if isinstance(value, list):
-        return [_filled(item, variables, budget) for item in value]
+        return [_filled(item, variables) for item in value]
 
     def substitute(found: re.Match[str]) -> str:
         dollar, bare, name, or_empty, sign, other = found.groups()

@@ -6,6 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from benchvet.errors import TaskError
@@ -24,7 +25,11 @@ _HARBOR_IGNORES = re.compile(r"(?:^|/)(?:__pycache__/|\.DS_Store$)|(?:\.pyc|\.sw
 def inside(task_dir: Path, relative: str) -> Path:
     """The path of a task's part, which must not lead out of the task."""
     path = task_dir / relative
-    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(task_dir)):
+    steps = accumulate(relative.split("/"), lambda above, name: f"{above}/{name}")
+    is_plain = (
+        relative[:1] != "/" and ".." not in relative and not any(os.path.islink(f"{task_dir}/{s}") for s in steps)
+    )
+    if not is_plain and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(task_dir)):
         raise TaskError(f"{relative} leads out of the task folder; put the file itself there, not a link")
     return path
 

@@ -4,6 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
+from benchvet.documents import within_limits
 from benchvet.errors import TaskError
 from benchvet.tasks.config import Agent, Config, Step, Verifier
 from benchvet.tasks.files import inside, read_text
@@ -19,7 +20,7 @@ def instruction(path: Path, relative: str = "instruction.md") -> str:
 
 def load(path: Path) -> Task:
     try:
-        config = Config.model_validate(tomllib.loads(read_text(path, "task.toml")))
+        config = Config.model_validate(within_limits(tomllib.loads(read_text(path, "task.toml"))))
     except tomllib.TOMLDecodeError as error:
         raise TaskError(f"task.toml is not valid TOML: {error}") from None
     if config.steps:

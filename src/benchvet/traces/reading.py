@@ -48,7 +48,10 @@ def _under(root: Path) -> Iterator[Path]:
             repeats |= {*copies[1:], *(Path(folder, "agent", name) for name in _STREAMS)}
             repeats |= set(Path(folder, "agent/sessions").rglob("*.jsonl")) - set(Path(folder).rglob("subagents/*"))
         for name in sorted(names):
-            is_candidate = (name.endswith((".json", ".jsonl")) and name not in _NEVER) or name in (*_STREAMS, "script")
+            is_candidate = (name.lower().endswith((".json", ".jsonl")) and name not in _NEVER) or name in (
+                *_STREAMS,
+                "script",
+            )
             if is_candidate and (path := Path(folder, name)) not in repeats and _is_trajectory(path):
                 yield path
 
@@ -64,7 +67,7 @@ def _is_trajectory(path: Path) -> bool:
         if path.is_file():
             with path.open("rb") as file:
                 head = file.read(_HEAD_BYTES)
-            return bool(_LOOKS_LIKE_ONE.search(head)) and (path.suffix != ".json" or b'"steps"' in head)
+            return bool(_LOOKS_LIKE_ONE.search(head)) and (path.suffix.lower() != ".json" or b'"steps"' in head)
     return False
 
 
@@ -74,7 +77,7 @@ def read_records(path: Path) -> tuple[list[Json], list[int]]:
     if path.match(SCRIPT):
         command = f"python3 <<'SCRIPT'\n{text}\nSCRIPT" if "python" in text.partition("\n")[0] else text
         records: list[Any] = [{"type": "tool_call", "raw_input": {"command": command}}]
-    elif path.suffix == ".json":
+    elif path.suffix.lower() == ".json":
         records = whole if isinstance(whole := parse_json(text, path), list) else [whole]
     else:
         records = []
@@ -83,7 +86,7 @@ def read_records(path: Path) -> tuple[list[Json], list[int]]:
                 records.append(json.loads(line) if line.strip() else {})
             except (ValueError, RecursionError):
                 records.append({})
-                broken += [number] * (path.suffix == ".jsonl")
+                broken += [number] * (path.suffix.lower() == ".jsonl")
     return [record if isinstance(record, dict) else {} for record in records] if text.strip() else [], broken
 
 

@@ -1,1 +1,1 @@
-"""The daemonless sandbox: buildah, runc, overlayfs and slirp4netns."""
+"""The daemonless sandbox: buildah, crun or runc, overlayfs and slirp4netns."""

@@ -1,4 +1,4 @@
-"""Resource limits: which of them this machine can enforce, and the control groups that runc leaves."""
+"""Resource limits: which of them this machine can enforce, and the control groups that a runtime leaves."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from benchvet.sandbox.linux import kernel
 from benchvet.sandbox.native.tools import is_rootless
 from benchvet.sandbox.protocol import Setup
 
@@ -35,6 +36,21 @@ def controllers() -> frozenset[str]:
 @cache
 def _limits_swap() -> bool:
     return is_unified() or (_ROOT / "memory/memory.memsw.limit_in_bytes").exists()
+
+
+@cache
+def _hierarchies() -> list[Path]:
+    return [_ROOT] if is_unified() else [path for path in _ROOT.glob("*/") if not path.is_symlink()]
+
+
+def folders(group: str) -> list[str]:
+    return [f"{hierarchy}{group}" for hierarchy in _hierarchies()] if group else []
+
+
+def hide_second_version() -> None:
+    """From this mount namespace, where both versions are mounted. crun refuses that, and no limit is set there."""
+    if not is_unified() and (_ROOT / "unified/cgroup.controllers").exists():
+        kernel.mount("tmpfs", _ROOT / "unified", "tmpfs")
 
 
 def resources(setup: Setup) -> dict[str, Any]:
@@ -65,11 +81,10 @@ def unenforced(setup: Setup) -> list[str]:
     return [limit for limit, controller, value in asked if value and controller not in controllers()]
 
 
-def memory_kills(groups: Iterable[str]) -> int:
-    for group in groups:
-        with suppress(OSError):
-            events = Path(group, "memory.events" if is_unified() else "memory.oom_control").read_text()
-            return sum(map(int, re.findall(r"^oom_kill (\d+)", events, re.MULTILINE)))
+def memory_kills(group: str) -> int:
+    events = f"{_ROOT}{group}/memory.events" if is_unified() else f"{_ROOT}/memory{group}/memory.oom_control"
+    with suppress(OSError), open(events, "rb") as file:
+        return sum(map(int, re.findall(rb"(?m)^oom_kill (\d+)", file.read()))) if group else 0
     return 0
 
 

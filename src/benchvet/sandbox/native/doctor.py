@@ -85,6 +85,7 @@ def examine() -> list[Capability]:
     return [
         *found,
         _capability("network", network.can_connect(), "tasks that use it", f"sudo chmod 666 {network.TUN_DEVICE}"),
+        _capability("crun", _installed("crun"), "quicker starts", _apt("crun")),
         _capability("buildah 1.33", heredocs, "Dockerfiles with heredocs", newer),
         _capability(
             "cgroups",

@@ -17,7 +17,7 @@ from benchvet.sandbox.linux.rootfs import RootFs
 from benchvet.sandbox.native import processes, spec
 from benchvet.sandbox.native.network import Network
 from benchvet.sandbox.native.processes import Child
-from benchvet.sandbox.native.runc import Container
+from benchvet.sandbox.native.runtime import Container
 from benchvet.sandbox.native.scratch import Scratch
 from benchvet.sandbox.protocol import Command, Exit, Image, SandboxError, Setup
 from benchvet.sandbox.proxy import proxy_variables
@@ -130,7 +130,13 @@ class Machine:
         return Exit(code, timed_out, out_of_memory)
 
     def _neighbours(self) -> list[process_table.Process]:
-        return process_table.neighbours(self._first.pid) if self._first and self._first.running else []
+        if not (self._first and self._first.running):
+            return []
+        # The sandbox's own short list usually spares a search through the processes of every sandbox.
+        with suppress(OSError):
+            if sum(map(str.isdigit, os.listdir(f"/proc/{self._first.pid}/root/proc"))) == 1:
+                return []
+        return process_table.neighbours(self._first.pid)
 
     def processes(self) -> frozenset[int]:
         return frozenset(process.pid for process in self._neighbours())

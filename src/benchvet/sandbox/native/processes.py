@@ -23,7 +23,7 @@ async def readable(fd: int) -> None:
 
 
 class Child:
-    """asyncio's own subprocesses cost a thread each, and can't adopt a process that runc has left."""
+    """asyncio's own subprocesses cost a thread each, and can't adopt a process that the runtime has left."""
 
     def __init__(self, pid: int, started: "subprocess.Popen[bytes] | None" = None) -> None:
         self.pid = pid

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext, suppress
 from dataclasses import replace
@@ -24,20 +25,26 @@ from benchvet.sandbox.protocol import Change, Image, Place, SandboxError, Setup
 class NativeSandbox(NativePlace):
     def __init__(self, scratch: Scratch, image: Image, cleanup: AsyncExitStack) -> None:
         self._scratch, self._image, self._cleanup = scratch, image, cleanup
-        self._disk = self._temporary(scratch.disk)
-        self._bundle = self._temporary(scratch.memory)
+        name, self._mounts = uuid.uuid4().hex[:12], list[Path]()
+        self._disk, self._bundle = scratch.disk / name, scratch.memory / name
+        cleanup.push_async_callback(asyncio.to_thread, self._dismantle)
+        self._disk.mkdir(0o700)
+        self._bundle.mkdir(0o700)
         super().__init__(self._mount_image("root", writable=self._disk), None)
 
-    def _temporary(self, parent: Path) -> Path:
-        folder = Path(tempfile.mkdtemp(dir=parent))
-        self._cleanup.push_async_callback(asyncio.to_thread, _delete, folder)
-        return folder
+    def _dismantle(self) -> None:
+        for target in reversed(self._mounts):
+            kernel.unmount(target)
+        for folder in (self._bundle, self._disk):
+            # What is nested too deeply for Python goes when the worker sweeps its scratch space.
+            with suppress(RecursionError):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _mount_image(self, name: str, writable: Path | None) -> RootFs:
         target = self._bundle / name
         target.mkdir()
         overlay.mount_overlay(target, self._image.layers, writable)
-        self._cleanup.push_async_callback(asyncio.to_thread, kernel.unmount, target)
+        self._mounts.append(target)
         return self._cleanup.enter_context(closing(RootFs(target)))
 
     @cached_property
@@ -52,7 +59,7 @@ class NativeSandbox(NativePlace):
                 kernel.mount(kernel.fd_path(fd), kernel.fd_path(fd), flags=kernel.MS_BIND)
         (self._bundle / "shm").mkdir()
         kernel.mount("shm", self._bundle / "shm", "tmpfs", data="mode=1777,size=65536k")
-        self._cleanup.push_async_callback(asyncio.to_thread, kernel.unmount, self._bundle / "shm")
+        self._mounts.append(self._bundle / "shm")
         if setup.visible_cpus:
             (self._bundle / "cpus").write_text(f"0-{setup.visible_cpus - 1}\n")
         self._started = Machine(self._scratch, self._bundle, self.root, self._image, setup, self._cleanup)
@@ -115,7 +122,7 @@ class NativeSandbox(NativePlace):
     async def shielded(self, private: Sequence[str]) -> AsyncIterator[Place]:
         target = Path(tempfile.mkdtemp(dir=self._bundle))
         kernel.mount(str(self.root.path), target, flags=kernel.MS_BIND)
-        self._cleanup.push_async_callback(asyncio.to_thread, kernel.unmount, target)
+        self._mounts.append(target)
         with closing(RootFs(target)) as view:
             for folder in private:
                 source = Path(tempfile.mkdtemp(dir=self._disk))
@@ -125,9 +132,3 @@ class NativeSandbox(NativePlace):
                 with view.opened(folder) as fd:
                     kernel.mount(str(source), kernel.fd_path(fd), flags=kernel.MS_BIND)
             yield NativePlace(view, self.machine)
-
-
-def _delete(folder: Path) -> None:
-    # What is nested too deeply for Python goes when the worker sweeps its scratch space.
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)

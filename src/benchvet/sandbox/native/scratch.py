@@ -2,7 +2,7 @@
 
 import subprocess
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,12 +18,11 @@ class Scratch:
     def __init__(self, disk: Path) -> None:
         self.disk = disk
         self.cgroup = f"benchvet-{disk.name}"
-        # A private tmpfs: runc's files hold the variables of a sandbox, which must not reach the disk.
+        # A private tmpfs: the runtime's files hold the variables of a sandbox, which must not reach the disk.
         self.memory = disk / "memory"
-        self.runc_root = self.memory / "runc"
+        self.runtime_root = self.memory / "runtime"
         self.top_layer = disk / "top"
         """Lies over every image, so that what the sandbox itself needs shows in no diff."""
-        self._cgroups_noted = False
         self.memory.mkdir()
         kernel.mount("tmpfs", self.memory, "tmpfs", kernel.MS_NOSUID | kernel.MS_NODEV, "mode=700")
         for folder in ("", "etc", "dev", "proc", "sys"):
@@ -31,11 +30,6 @@ class Scratch:
         for name, text in ETC_FILES.items():
             (self.top_layer / "etc" / name).touch(0o644)
             (self.top_layer / "etc" / name).write_text(text)
-
-    def note_cgroups(self, groups: Sequence[str]) -> None:
-        if groups and not self._cgroups_noted:
-            self._cgroups_noted = True
-            (self.disk / "cgroups").write_text("\n".join(str(Path(group).parent) for group in groups))
 
 
 @contextmanager
@@ -62,7 +56,6 @@ def open_scratch() -> Iterator[Scratch]:
 
 
 def _sweep(disk: Path) -> None:
-    with suppress(FileNotFoundError):
-        for parent in map(Path, (disk / "cgroups").read_text().splitlines()):
-            cgroups.remove([*parent.glob("*/"), parent])
+    for parent in map(Path, cgroups.folders(f"/benchvet-{disk.name}") if cgroups.controllers() else ()):
+        cgroups.remove([*parent.glob("*/"), parent])
     subprocess.run(["rm", "-rf", "--one-file-system", disk], check=False, stderr=subprocess.DEVNULL)

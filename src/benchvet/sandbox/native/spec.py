@@ -1,4 +1,4 @@
-"""What runc is asked to run: an OCI configuration at least as closed as Docker's default."""
+"""What the runtime is asked to run: an OCI configuration at least as closed as Docker's default."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -80,11 +80,11 @@ def container(
         "ociVersion": "1.0.2",
         "process": first,
         "root": {"path": str(root)},
-        "hostname": "" if "uts" in joined else HOSTNAME,
+        **({} if "uts" in joined else {"hostname": HOSTNAME}),
         "mounts": mounts,
         "linux": {
-            "namespaces": [{"type": kind, "path": joined.get(kind, "")} for kind in kinds],
-            "cgroupsPath": cgroup,
+            "namespaces": [{"type": kind} | ({"path": joined[kind]} if kind in joined else {}) for kind in kinds],
+            **({"cgroupsPath": cgroup} if cgroup else {}),
             "resources": cgroups.resources(setup),
             "seccomp": seccomp.profile(CAPABILITIES),
             "sysctl": {} if "pid" in joined else sysctl,

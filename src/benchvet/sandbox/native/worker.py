@@ -8,6 +8,7 @@ import signal
 import sys
 from contextlib import aclosing, suppress
 
+from benchvet.sandbox.native import cgroups
 from benchvet.sandbox.native.backend import NativeBackend
 from benchvet.sandbox.native.processes import readable
 from benchvet.sandbox.native.scratch import open_scratch
@@ -45,6 +46,7 @@ def main() -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     os.umask(0o022)
+    cgroups.hide_second_version()
     with open_scratch() as scratch:
         try:
             asyncio.run(_serve(work, NativeBackend(scratch, caching), results))
