@@ -19,7 +19,7 @@ gym-demo: setup
 test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: test-tools
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ from support import servers  # noqa: E402
 from support.bench import Bench  # noqa: E402
 from support.engine import engine  # noqa: E402
 
+# A shell ignores Ctrl-C for what it starts in the background, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 

@@ -3,11 +3,10 @@
 import json
 import os
 import secrets
-import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,11 +14,15 @@ import psutil
 import pytest
 from support.bench import BENCHVET, KEY, assert_passes, base_image, base_tar, model_flags
 from support.model_server import Shell, in_turns, model_server
-from support.servers import wait_for
+from support.servers import has_descendant, wait_for
 
 from benchvet.sandbox.linux.kernel import in_network
 
 ADDRESS = "127.0.0.1:6379"
+WORKERS = {"a": 12000, "b": 13000}
+# Nodes on one machine would race for the same ones.
+PORTS = ("node-manager", "object-manager", "runtime-env-agent", "metrics-export", "dashboard-agent-grpc")
+PORTS += ("dashboard-agent-listen", "min-worker")
 RAY = Path(sys.executable).with_name("ray")
 LOGIN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
@@ -31,42 +34,29 @@ def cluster(hidden):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ray-", dir="/var/tmp")))
 
-        def node(name, *flags):
+        def node(name, first_port, *flags):
             env = {"PATH": os.environ["PATH"], "HOME": str(folder), "BENCHVET_CACHE": str(folder / name)}
             env |= {**LOGIN, "PYTHONUNBUFFERED": "1"}
             blind = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs "$0" && exec "$@"', hidden]
-            start = [RAY, "start", "--block", "--disable-usage-stats", "--object-store-memory=600000000", *flags]
-            log = stack.enter_context((folder / f"{name}.log").open("w"))
-            process = stack.enter_context(psutil.Popen([*blind, *start], env=env, stdout=log, stderr=log))
+            start = [RAY, "start", "--block", "--disable-usage-stats", "--node-ip-address=127.0.0.1", *flags]
+            start += ["--object-store-memory=600000000", f"--max-worker-port={first_port + 99}"]
+            start += [f"--{kind}-port={port}" for port, kind in enumerate(PORTS, first_port)]
+            log = folder / f"{name}.log"
+            output = stack.enter_context(log.open("w"))
+            process = stack.enter_context(psutil.Popen([*blind, *start], env=env, stdout=output, stderr=output))
             stack.callback(kill_tree, process)
+            wait_for(lambda: process.poll() is not None or "Ray runtime started" in log.read_text(), 90)
+            assert process.poll() is None, log.read_text()
             return process
 
-        def has_started(name):
-            said = (folder / f"{name}.log").read_text()
-            assert "Error: " not in said, said
-            return "Ray runtime started" in said
-
-        here = "--node-ip-address=127.0.0.1"
-        node("head", "--head", here, "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
-        wait_for(partial(has_started, "head"), 120)
-        nodes = [node(name, f"--address={ADDRESS}", here, "--num-cpus=1") for name in "ab"]
-        wait_for(lambda: all(map(has_started, "ab")), 120)
-        yield folder, nodes
+        node("head", 11000, "--head", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={folder}")
+        yield folder, [node(name, port, f"--address={ADDRESS}", "--num-cpus=1") for name, port in WORKERS.items()]
 
 
 def kill_tree(process):
     for each in [*process.children(recursive=True), process] if process.is_running() else ():
-        try:
-            each.send_signal(signal.SIGKILL)
-        except psutil.NoSuchProcess:
-            continue
-
-
-def is_sleeping(node):
-    try:
-        return any(child.cmdline() == ["sleep", "1.5"] for child in node.children(recursive=True))
-    except psutil.Error:
-        return False
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
 
 
 def use_a_cluster(bench):
@@ -90,7 +80,7 @@ def use_a_cluster(bench):
 
         argv = [BENCHVET, "run", bench.tasks, *bench.flags, "--trials=2", "--json"]
         with subprocess.Popen(argv, cwd=bench.folder, env=bench.env, stdout=subprocess.PIPE) as run:
-            wait_for(partial(is_sleeping, nodes[0]), 120)
+            wait_for(partial(has_descendant, nodes[0], ["sleep", "1.5"]), 120)
             kill_tree(nodes[0])
             assert [trial["reward"] for trial in json.load(run.stdout)["trials"]] == [1] * 8
 

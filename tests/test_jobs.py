@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.bench import BENCHVET, REWARD, assert_passes, script
-from support.servers import wait_for
+from support.servers import has_descendant, wait_for
 
 from benchvet import api
 from benchvet.scoring.rates import failure_rate_bound, pass_all_k, pass_at_k
@@ -111,7 +111,7 @@ def test_a_killed_run_keeps_its_trials_leaves_nothing_and_resumes(bench, ending)
     slow = bench.task("b-slow", solve="sleep 654")
     argv = [BENCHVET, "run", bench.tasks, "-j", "1", "--job-name", "job"]
     with psutil.Popen(argv, cwd=bench.folder, env=bench.env, stderr=subprocess.DEVNULL) as run:
-        wait_for(lambda: _has_descendant(run, ["sleep", "654"]))
+        wait_for(lambda: has_descendant(run, ["sleep", "654"]))
         started = run.children(recursive=True)
         run.send_signal(ending)
     wait_for(lambda: not any(map(_is_alive, started)))
@@ -124,11 +124,16 @@ def test_a_killed_run_keeps_its_trials_leaves_nothing_and_resumes(bench, ending)
     assert_passes(second)
 
 
-def _has_descendant(process, command):
-    try:
-        return any(child.cmdline() == command for child in process.children(recursive=True))
-    except psutil.Error:
-        return False
+def test_a_long_run_gathers_no_dead_processes(bench):
+    bench.task("a")
+    bench.task("z", solve="sleep 543")
+    argv = [BENCHVET, "run", bench.tasks, "-j", "1", "--trials", "10"]
+    with psutil.Popen(argv, cwd=bench.folder, env=bench.env) as run:
+        try:
+            wait_for(lambda: has_descendant(run, ["sleep", "543"]))
+            wait_for(lambda: all(map(_is_alive, run.children(recursive=True))), 20)
+        finally:
+            run.kill()
 
 
 def _is_alive(process):

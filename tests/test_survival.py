@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -145,7 +146,7 @@ def test_the_cache_keeps_the_newest_images_within_its_limit_and_jobs_share_it(be
         wait_for(lambda: max(mark.stat().st_mtime for mark in marks) > newest)
         assert bench.json("cache", "clean")["freed"] > 30e6
         assert stored().keys() == {base, "b"}
-        holder.send_signal(2)
+        holder.send_signal(signal.SIGINT)
     assert bench.json("cache", "clean", "--all")["images"] == []
     assert sum(path.stat().st_size for path in bench.folder.glob("cache/**/*") if path.is_file()) < 1e6
 

@@ -8,8 +8,10 @@ import subprocess
 import threading
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import psutil
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -24,6 +26,14 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.05)
+
+
+def has_descendant(process, command):
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            if child.cmdline() == command:
+                return True
+    return False
 
 
 @contextmanager

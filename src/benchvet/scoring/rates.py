@@ -17,18 +17,25 @@ class Rate(Record):
     tasks: int
 
 
-def rate(per_task: Sequence[float]) -> Rate | None:
-    """Clopper-Pearson's interval. A task that passes sometimes counts as a fraction, which only errs wide."""
+def _beta_quantile(a: float, b: float, share: float) -> float:
+    """Where all pass or all fail it has a closed form, which spares a short command the loading of scipy."""
+    if 1 in (a, b):
+        return float(share ** (1 / a) if b == 1 else 1 - (1 - share) ** (1 / b))
     from scipy.special import betaincinv
 
+    return float(betaincinv(a, b, share))
+
+
+def rate(per_task: Sequence[float]) -> Rate | None:
+    """Clopper-Pearson's interval. A task that passes sometimes counts as a fraction, which only errs wide."""
     if not per_task:
         return None
     if not 0 <= min(per_task) <= max(per_task) <= 1:
         return Rate(value=fmean(per_task), low=None, high=None, tasks=len(per_task))
     passes = sum(per_task)
     failures = len(per_task) - passes
-    low = float(betaincinv(passes, failures + 1, _TAIL)) if passes > 0 else 0
-    high = float(betaincinv(passes + 1, failures, 1 - _TAIL)) if failures > 0 else 1
+    low = _beta_quantile(passes, failures + 1, _TAIL) if passes > 0 else 0
+    high = _beta_quantile(passes + 1, failures, 1 - _TAIL) if failures > 0 else 1
     return Rate(value=fmean(per_task), low=low, high=high, tasks=len(per_task))
 
 
@@ -63,6 +70,4 @@ def pass_all_k(trials: int, passes: int, k: int) -> float:
 
 def failure_rate_bound(trials: int, failures: int) -> float:
     """The one-sided 95% Clopper-Pearson upper bound."""
-    from scipy.special import betaincinv
-
-    return 1.0 if failures == trials else float(betaincinv(failures + 1, trials - failures, 0.95))
+    return 1.0 if failures == trials else _beta_quantile(failures + 1, trials - failures, 0.95)

@@ -6,9 +6,11 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from benchvet.sandbox.linux.process_table import describe
 from benchvet.sandbox.protocol import SandboxError
 
 
@@ -86,3 +88,18 @@ async def checked(argv: Sequence[str | Path], env: Mapping[str, str] | None = No
     if code != 0:
         raise SandboxError(f"{Path(argv[0]).name} failed: {errors.strip()[-500:]}")
     return output
+
+
+async def reap_strays() -> None:
+    """crun leaves a fork of itself with each start. One that nobody has awaited for a second is such."""
+    earlier: set[int] = set()
+    while True:
+        await asyncio.sleep(1)
+        dead = set()
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+            with suppress(OSError):
+                if pid in earlier:
+                    os.waitpid(pid, os.WNOHANG)
+                elif os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) and describe(pid).name == "crun":
+                    dead.add(pid)
+        earlier = dead

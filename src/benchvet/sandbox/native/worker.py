@@ -10,7 +10,7 @@ from contextlib import aclosing, suppress
 
 from benchvet.sandbox.native import cgroups
 from benchvet.sandbox.native.backend import NativeBackend
-from benchvet.sandbox.native.processes import readable
+from benchvet.sandbox.native.processes import readable, reap_strays
 from benchvet.sandbox.native.scratch import open_scratch
 from benchvet.sandbox.protocol import Backend, Work
 
@@ -25,8 +25,10 @@ async def _serve(work: Work, backend: Backend, results: int) -> None:
     working = asyncio.create_task(forward())
     caller_gone = asyncio.create_task(readable(sys.stdin.fileno()))
     caller_gone.add_done_callback(lambda _: working.cancel())
+    reaping = asyncio.create_task(reap_strays())
     with suppress(asyncio.CancelledError):
         await working
+    reaping.cancel()
 
 
 def _end_own_namespace() -> None:
