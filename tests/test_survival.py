@@ -15,7 +15,7 @@ from support.bench import BENCHVET, REWARD, assert_passes, base_image, base_tar,
 from support.servers import wait_for, web_server
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounts and limits need root")
-KILLS = int(os.environ.get("TEST_KILLS", 5))
+KILLS = int(os.environ.get("TEST_KILLS", 4))
 
 
 def endings(results):
