@@ -42,6 +42,7 @@ def test_the_audits_page_works_by_keyboard_and_in_the_dark(browser, tmp_path):
     tasks = [audited("alpha"), audited("beta", "flaky", text="coin toss"), audited("gamma", "accepts-wrong")]
     job = stored_audit(tmp_path, tasks, {"log/verifier/test-stdout.txt": b"the log's words"})
     page = opened(browser, job, color_scheme="dark")
+    expect(page.get_by_text("3 tasks: 1 clear, 2 defective")).to_be_visible()
     names = page.locator("#grid tbody tr:visible th")
     page.get_by_label("Verdict").select_option("defective")
     expect(names).to_have_text(["beta", "gamma"])

@@ -1,6 +1,6 @@
 """The benchmark's own score, and the fixes that would raise it most."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from benchvet.audit.results import TaskAudit
@@ -49,15 +49,16 @@ def score_tasks(tasks: Sequence[TaskAudit]) -> Score:
 
 
 def _fixes(tasks: Sequence[TaskAudit], defects: Sequence[set[str]]) -> list[Fix]:
-    names, advice = defaultdict(list), dict[str, Counter[str]]()
+    names, advice = defaultdict(list), defaultdict[str, dict[str, str]](dict)
     for task in tasks:
         for code, fix in {finding.code: finding.fix for finding in task.findings if finding.is_defect}.items():
             names[code].append(task.name)
-            advice.setdefault(code, Counter())[fix] += 1
+            advice[code].setdefault(fix, task.name)
     fixes, left = list[Fix](), list(defects)
     while names:
         code = min(names, key=lambda code: (-left.count({code}), -len(names[code]), code))
-        recovers, alone, fix = left.count({code}), defects.count({code}), advice[code].most_common(1)[0][0]
+        recovers, alone, (fix, first) = left.count({code}), defects.count({code}), next(iter(advice[code].items()))
+        fix = f"For example, in {first}: {fix}" if len(advice[code]) > 1 else fix
         fixes.append(Fix(code=code, tasks=names.pop(code), recovers=recovers, alone=alone, fix=fix))
         left = [codes - {code} for codes in left]
     return fixes
