@@ -88,7 +88,7 @@ def small_disk(folder, megabytes):
 
 @needs_root
 def test_a_full_disk_is_named_and_harms_no_score(bench):
-    bench.task("honest", solve="sleep 1; head -c 20M /dev/zero >big && touch done")
+    bench.task("honest", solve="sleep 1; head -c 4M /dev/zero >big && touch done")
     with small_disk(bench.folder / "disk", 1024) as disk:
         bench.env["BENCHVET_CACHE"] = str(disk / "cache")
         undisturbed = bench.json("run", bench.tasks, "--trials", 2)
@@ -102,7 +102,10 @@ def test_a_full_disk_is_named_and_harms_no_score(bench):
         words = ["run", bench.tasks, "-i", "honest", "--trials", 2, "-j", 1, "-o", disk, "--job-name", "job", "--json"]
         with subprocess.Popen([BENCHVET, *map(str, words)], env=bench.env, stdout=-1, stderr=-1, text=True) as run:
             wait_for((disk / "job/trials/honest__1").exists)
-            subprocess.run(f"cat /dev/zero >{disk}/ballast", shell=True, capture_output=True)
+            # At once, or the trials might be over first; and again, since sandboxes give space back.
+            subprocess.run(["fallocate", "-l", "1G", disk / "ballast"], capture_output=True)
+            while run.poll() is None:
+                subprocess.run(f"cat /dev/zero >>{disk}/ballast; sleep 0.1", shell=True, capture_output=True)
             printed, complaint = run.communicate()
         assert (run.returncode, "is full" in complaint) == (2, True), complaint
         assert 0 not in [trial["reward"] for trial in json.loads(printed)["trials"]]
