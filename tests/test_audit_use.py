@@ -1,14 +1,18 @@
+import asyncio
 import os
 import pickle
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.bench import assert_passes, found, summary
 
 from benchvet import api
+from benchvet.audit.budget import Budget
 from benchvet.findings import CODES
+from benchvet.jobs.slots import Slots
 
 TOTAL = {
     "instruction": "Write the sum of /app/numbers.txt to /app/sum.txt.",
@@ -66,6 +70,34 @@ def test_what_is_left_out_is_said(bench):
     assert hurried["questions"] < ignoring["questions"]
     assert any(line.startswith("accepts-wrong (") and "budget" in line for line in hurried["skipped"])
     assert "did you mean flaky" in bench.json("audit", bench.tasks, "--select", "flakey", status=(2,))["error"]
+
+
+def test_waiting_for_another_task_costs_no_budget(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("benchvet.audit.budget.time", clock)
+    slots, budget = Slots(2), Budget(10)
+
+    async def ask(seconds):
+        async with budget.queue_for(slots.take()):
+            allowed = budget.allows()
+            clock.now += seconds
+            return allowed
+
+    async def behind_a_slow_task():
+        budget.begin("check", 1)
+        async with slots.take(alone=True):
+            first = asyncio.create_task(ask(9))
+            await asyncio.sleep(0)
+            clock.now += 1000
+        return [await first, await ask(2), await ask(1)]
+
+    assert asyncio.run(behind_a_slow_task()) == [True, True, False]
+
+
+def test_an_output_that_is_too_large_to_question_is_named(bench):
+    bench.task(instruction="Write /app/big.txt.", solve="yes | head -c 5M >big.txt", check=LAX.replace("sum", "big"))
+    skipped = bench.audit("--select", "accepts-wrong")["skipped"]
+    assert "questions about /app/big.txt: it is over the limit of 4 MiB" in skipped
 
 
 def test_a_result_is_reused_only_for_the_same_task_and_options_and_for_a_week(bench):

@@ -39,8 +39,12 @@ def _keep_work(subject: Subject, *, snapshot: bool) -> Hook:
     named = named_paths(subject.task.instruction)
 
     def worth_reading(change: Change) -> bool:
-        path = change.entry.path
-        return change.entry.size <= MAX_BYTES and not is_clutter(path, subject.workdir, *named)
+        path, fits = change.entry.path, change.entry.size <= MAX_BYTES
+        if is_clutter(path, subject.workdir, *named):
+            return False
+        if not fits and path.rpartition("/")[2] in subject.task.instruction:
+            subject.skip(f"questions about {path}", f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        return fits
 
     async def keep(sandbox: Sandbox) -> None:
         changes = [change for change in await agents_changes(sandbox) if worth_reading(change)]

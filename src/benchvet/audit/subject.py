@@ -193,7 +193,7 @@ class Subject:
     async def _run(
         self, image: Image, agent: Agent, conditions: Conditions, *, alone: bool = False, optional: bool
     ) -> Outcome:
-        async with self.case.context.slots.take(alone=alone):
+        async with self.budget.queue_for(self.case.context.slots.take(alone=alone)):
             if optional and not self.budget.allows():
                 return NOT_ASKED
             self.questions += conditions.graded

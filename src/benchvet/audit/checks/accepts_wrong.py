@@ -33,7 +33,7 @@ async def check(subject: Subject) -> list[Finding]:
     materials = await subject.shared(gather_materials)
     outputs = [output for output in answer.requested if not answer.leaves_a_service]
     if not outputs:
-        why = SERVICE if answer.leaves_a_service else "the instruction names no file that the solution writes"
+        why = SERVICE if answer.leaves_a_service else "no file that the instruction asks for can be changed"
         subject.skip(CODE, why)
     outputs.sort(key=lambda output: not output.is_named)
     if len(outputs) > _MOST_FILES:
