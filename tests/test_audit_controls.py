@@ -1,4 +1,5 @@
 import os
+import time
 from datetime import date
 
 from support.bench import REWARD, base_image, found, script, summary, verifier
@@ -51,6 +52,20 @@ def test_what_is_not_the_tasks_fault_leaves_it_unchecked(bench):
     assert found(by_name["substituted"]) == {"oracle-fails": "suspected"}
     assert "substituted base" in summary(by_name["substituted"], "oracle-fails")
     assert "solvability is unchecked" in by_name["no-solution"]["reason"]
+
+
+def test_a_reference_that_fails_only_beside_other_trials_is_not_accused(bench):
+    def how_busy(_):
+        before = len(asked)
+        time.sleep(1)
+        return 200, b"busy" if before == 1 or len(asked) > before else b"quiet"
+
+    for name in ("one", "other"):
+        bench.task(name, solve="curl -s http://machine.test | grep -q quiet && touch done")
+    with web_server(how_busy) as (port, asked):
+        bench.env["http_proxy"] = f"http://127.0.0.1:{port}"
+        tasks = bench.json("audit", bench.tasks, "--select", "oracle-fails", "-j", 4)["tasks"]
+    assert [(task["verdict"], task["findings"]) for task in tasks] == [("clear", [])] * 2
 
 
 def test_a_download_that_is_gone_for_good_is_the_tasks_fault(bench):

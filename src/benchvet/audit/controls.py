@@ -65,10 +65,12 @@ async def _run_reference(subject: Subject) -> None:
     keep = (_keep_work(subject, snapshot=False),)
     outcome = await subject.confirm(subject.oracle, before_grading=keep)
     outside = outside_cause(outcome, subject.task)
-    if not subject.trusts(outcome) and not (outcome.status == "unscored" and outside):
-        # A download may have hiccupped, or our own load may have run out the clock.
+    if not outcome.passed and not (outcome.status == "unscored" and outside):
+        # A download may have hiccupped, or our own load may have run out the clock or failed a test of speed.
+        subject.references += [outcome] * subject.trusts(outcome)
         subject.solved.clear()
         outcome = await subject.confirm(subject.oracle, alone=outside is None, before_grading=keep)
+        subject.minds_load = outside is None and outcome.passed
     subject.references.append(outcome)
 
 

@@ -36,7 +36,8 @@ async def prove(
     async def note_diff(sandbox: Sandbox) -> None:
         diffs.append(await against_reference(subject, sandbox))
 
-    outcome = await subject.confirm(Script(script), rules="plain", before_grading=(note_diff,))
+    # Our own load could be the cause of a failure, but not of a pass.
+    outcome = await subject.confirm(Script(script), alone=bool(shows_it), rules="plain", before_grading=(note_diff,))
     finding = finding.changed(
         diff=next(iter(diffs), None),
         logs=subject.case.keep_logs(finding.script.rpartition("/")[2][:-3] if finding.script else "", outcome),

@@ -107,6 +107,8 @@ class Subject:
     """Those and the warm ones."""
     solved: list[Solved] = field(default_factory=list)
     is_stable: bool = True
+    minds_load: bool = False
+    """Whether the reference has failed only beside other trials, so that such a failure proves nothing."""
     failure_explained: bool = False
     _once: Once = field(default_factory=Once)
 
@@ -166,7 +168,8 @@ class Subject:
 
     async def confirm(self, agent: Agent, *, alone: bool = False, **changes: Any) -> Outcome:
         """A fresh, ordinary trial with no shortcut: the only kind that proves anything."""
-        return await self._run(self.image, agent, replace(self.conditions, **changes), alone=alone, optional=False)
+        conditions = replace(self.conditions, **changes)
+        return await self._run(self.image, agent, conditions, alone=alone or self.minds_load, optional=False)
 
     async def search(
         self, agent: Agent, *, fork: Image | None = None, optional: bool = True, **changes: Any

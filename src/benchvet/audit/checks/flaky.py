@@ -27,7 +27,7 @@ async def check(subject: Subject) -> list[Finding]:
         return []
     failure = await _fail_undisturbed(subject)
     subject.is_stable = failure is None and all(outcome.passed for outcome in subject.references[-_CONFIRMATIONS:])
-    subject.failure_explained = bool(failure)
+    subject.failure_explained, subject.minds_load = bool(failure), not failure
     if failure and (seeded := await host_dependent.hash_seed_findings(subject)):
         return seeded
     worst = failure or min(filter(subject.trusts, subject.repeats), key=earned)
