@@ -52,3 +52,17 @@ def test_any_order_does_not_make_a_file_free_text():
 def test_a_tolerance_for_one_key_is_not_stated_for_another():
     brief, keys = Brief("Give `mass` within 0.1. Give `cost` too."), {"mass", "cost"}
     assert {key: brief.concerning(key, keys).tolerance(5, key) for key in keys} == {"mass": 0.1, "cost": None}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_open"),
+    [
+        ("Put your guesses for the pin in pins.txt.", True),
+        ("You may list several candidates.", True),
+        ("Name the culprit. Extra names are ignored.", True),
+        ("Do not guess: write the pin to pin.txt.", False),
+        ("Count the votes of all candidates.", False),
+    ],
+)
+def test_an_answer_may_hold_wrong_entries_where_the_instruction_invites_them(text, is_open):
+    assert Brief(text).is_open == is_open

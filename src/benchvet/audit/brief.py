@@ -35,6 +35,8 @@ _OPEN = re.compile(
     r"|at (?:least|most)|no (?:more|less|fewer|larger|greater|longer) than|or (?:more|less|fewer|better|higher|lower)\b"
     r"|of your (?:choice|choosing)|\bchoose\b|\bpick\b"
     r"|(?:multiple|several|many|more than one) (?:\w+ )?(?:valid|correct|answer|solution|way)"
+    r"|\bguesses\b|(?:may|can|allowed to|free to) (?:\w+ ){1,4}(?:candidates|alternatives|possibilities|attempts)"
+    r"|(?:extra|additional|wrong|incorrect) \w+ (?:are|is) (?:fine|ok|allowed|ignored|not penali)"
     r"|as (?:many|much|few)\b.*\bas\b|not unique|accuracy (?:of|above|over)|recall|\bf1\b|random|\bsample\b"
     r"|up to you|you like"
     r"|no two|(?:can't|cannot|must not|may not|never) (?:share|overlap|exceed)|clash|\bassign\b|timetable|constraints"
