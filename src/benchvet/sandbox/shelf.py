@@ -110,6 +110,7 @@ class Shelf:
         except ImageError as error:
             if error.stage != "build":
                 self._failed_pulls[key] = error
+            self._may_be_over = True  # A build that ran out of time may have left an image.
             raise
         self._made.add(key)
         return image
