@@ -10,6 +10,8 @@ packages=(ca-certificates git python3-venv crun runc buildah slirp4netns uidmap 
 
 missing=()
 for package in "${packages[@]}"; do
+  # Docker CE brings a runc of its own, and Debian's would take its place.
+  [[ $package != runc ]] || ! command -v runc >/dev/null || continue
   dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
 done
 if ((${#missing[@]})); then
@@ -18,7 +20,11 @@ if ((${#missing[@]})); then
   ((EUID == 0)) || root=(sudo)
   # One unreachable third-party source must not stop the rest.
   "${root[@]}" apt-get update -qq || true
-  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  install=(apt-get install -y -qq --no-remove --no-install-recommends)
+  if ! "${root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}" "${missing[@]}" >/dev/null; then
+    echo "Nothing was removed. To see what stands in the way: apt-get -s install ${missing[*]}" >&2
+    exit 1
+  fi
   # The tests start registries of their own. The packaged service would listen on every interface.
   if [[ " ${missing[*]} " == *" docker-registry "* && -d /run/systemd/system ]]; then
     "${root[@]}" systemctl disable --now docker-registry
@@ -38,10 +44,10 @@ if [[ ! -x .venv/bin/benchvet || requirements.txt -nt .venv/installed || pyproje
   touch .venv/installed
 fi
 
-# Dockerfiles with heredocs need buildah 1.33.
-if [[ ! -x .venv/tools/bin/buildah ]] && dpkg --compare-versions "$(buildah --version | cut -d' ' -f3)" lt 1.33; then
+# Heredocs need buildah 1.33, and a base image with a VOLUME needs 1.37.
+if dpkg --compare-versions "$(PATH=.venv/tools/bin:$PATH buildah --version | cut -d' ' -f3)" lt 1.37; then
   conda=$(command -v micromamba mamba conda | head -n 1 || true)
-  if [[ -z $conda ]] || ! "$conda" create -q -y -p "$PWD/.venv/tools" --override-channels -c conda-forge 'buildah>=1.33' >/dev/null; then
-    echo "This buildah can't build Dockerfiles with heredocs. 'benchvet doctor' says how to get a newer one."
+  if [[ -z $conda ]] || ! "$conda" create -q -y -p "$PWD/.venv/tools" --override-channels -c conda-forge 'buildah>=1.37' >/dev/null; then
+    echo "This buildah is too old for some Dockerfiles. 'benchvet doctor' says how to get a newer one."
   fi
 fi

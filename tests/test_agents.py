@@ -1,11 +1,25 @@
 """The real agents in real sandboxes. Only the model is scripted."""
 
+import base64
 import json
+import re
 from pathlib import Path
 
 import pytest
 from support.bench import KEY, SKILL, assert_passes, model_flags
-from support.model_server import CUT, HANG, INPUT_TOKENS, OUTPUT_TOKENS, Refuse, Say, Shell, Use, in_turns, model_server
+from support.model_server import (
+    CUT,
+    HANG,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    Events,
+    Refuse,
+    Say,
+    Shell,
+    Use,
+    in_turns,
+    model_server,
+)
 
 LIMITS = {
     "opencode": lambda body: (body["max_tokens"], body["reasoning_effort"]),
@@ -26,6 +40,7 @@ def test_each_agent_calls_a_tool_within_its_limits_and_with_no_network(bench, ag
         trial = bench.trial(*model_flags(bench, base, agent), "--effort", "low", "--agent-user", "worker")
     assert_passes(trial)
     assert {LIMITS[agent](request.body) for request in seen} == {(32768, "low")}
+    assert not re.search(r"(?i)web_?search", json.dumps([request.body.get("tools") for request in seen]))
     assert all(KEY in " ".join(request.headers.values()) and KEY not in request.text for request in seen)
     assert all(request.body.get("model") == "test-model" or "/test-model:" in request.path for request in seen)
     steps = [request for request in seen if "folding-maps" in request.text]
@@ -96,3 +111,67 @@ def test_each_fault_of_a_provider_or_of_opencode_has_its_own_cause(bench):
     assert (statistics["pass_rate"]["value"], statistics["pass_rate"]["tasks"]) == (1, 1)
     assert statistics["exclusions"] == {"rate-limit": 1, "provider": 3, "agent": 1}
     assert KEY.encode() not in bench.stored()
+
+
+OVERFLOW = {"code": "context_length_exceeded", "message": "Your input exceeds the context window of this model."}
+
+
+def cut_off_answer():
+    start = {"id": "a", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": {}}
+    return [
+        {"type": "message_start", "message": start},
+        {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": {"output_tokens": 9}},
+        {"type": "message_stop"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("agent", "ending", "reason"),
+    [
+        (
+            "codex",
+            Events([{"type": "response.failed", "response": {"id": "a", "error": OVERFLOW}}]),
+            "context_overflow",
+        ),
+        ("opencode", Refuse(400, error={"code": "content_policy_violation", "message": "No."}), "refusal"),
+        ("claude", Events(cut_off_answer()), "max_tokens"),
+    ],
+)
+def test_a_limit_of_the_models_own_is_graded(bench, agent, ending, reason):
+    bench.task()
+    with model_server(lambda request: ending if request.turn else Shell("touch done")) as (base, seen):
+        trial = bench.trial(*model_flags(bench, base, agent))
+    assert_passes(trial)
+    assert trial["stop_reason"] == reason
+    # Codex has seen the event itself, or it would have asked again.
+    assert agent != "codex" or len(seen) == 2
+
+
+def test_opencode_shows_images_to_a_model_that_takes_them(bench):
+    picture = base64.b64decode(
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+    )
+    bench.task(files={"environment/a.png": picture})
+    work = in_turns(Use("read", {"filePath": "/app/a.png"}), Shell("touch done"))
+    blind = Refuse(400, error={"message": "This model does not support image input."})
+    with model_server(lambda request: blind if "image_url" in request.text else work(request)) as (base, seen):
+        assert_passes(bench.trial(*model_flags(bench, base, "opencode")))
+    assert ["image_url" in request.text for request in seen] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("model", "variable", "path"),
+    [
+        ("anthropic/big", "ANTHROPIC", "/v1/messages"),
+        ("gemini/big", "GOOGLE_GEMINI", "/v1/models/big:streamGenerateContent?alt=sse"),
+        ("big", "OPENAI", "http://mock.openai.com/v1/responses"),
+    ],
+)
+def test_opencode_speaks_the_api_of_the_models_provider(bench, model, variable, path):
+    bench.task()
+    with model_server(in_turns(Shell("touch done"))) as (base, seen):
+        # The scripted model is the proxy too, so nothing leaves this machine.
+        bench.env |= {"http_proxy": base.removesuffix("/v1"), "TEST_KEY": KEY}
+        bench.env[f"{variable}_BASE_URL"] = "http://mock.openai.com/v1" if variable == "OPENAI" else base
+        assert_passes(bench.trial("-a", "opencode", "-m", model, "--api-key-env", "TEST_KEY", "--trials", 1))
+    assert {(request.path, request.body.get("model", "big")) for request in seen} == {(path, "big")}

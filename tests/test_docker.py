@@ -108,3 +108,43 @@ def test_the_next_job_clears_up_after_a_killed_one_and_leaves_what_is_not_ours(b
     mine = ("--filter", f"label=benchvet.job={job}")
     wait_for(lambda: not docker_lists("ps", "--all", *mine) + docker_lists("network", "ls", *mine))
     assert theirs in docker_lists("ps", "--all")
+
+
+SHARING = """
+services:
+  main:
+    depends_on: {{store: {{condition: service_healthy}}}}
+    environment: {{GREETING: "${{GREETING}}"}}
+    volumes: ["./shared:/shared"]
+  store:
+    image: {image}
+    container_name: the-store
+    restart: on-failure
+    deploy: {{resources: {{limits: {{memory: 256M}}}}}}
+    working_dir: /data
+    command:
+      - sh
+      - -c
+      - |
+        test -f once || {{ touch once; exit 1; }}
+        cp /proc/net/route routes; echo seen >/seen/note; exec python3 -m http.server 80
+    volumes: ["./shared:/data", "${{HOST_ARTIFACTS_PATH}}:/seen"]
+    healthcheck: {{test: "curl -sf localhost/routes", interval: 0.3s, retries: 99}}
+  debugger:
+    image: {image}
+    profiles: [debug]
+    command: "false"
+"""
+
+
+@pytest.mark.usefixtures("docker")
+@pytest.mark.parametrize("rules", ["plain", "guarded"])
+def test_compose_settings_mean_what_they_do_in_compose(bench, rules):
+    files = {COMPOSE: SHARING.format(image=base_image()), "environment/shared/seed": "sown"}
+    files["environment/.env"] = 'WHO=you\nGREETING="hello ${WHO}${HOME}" # to all\n'
+    check = """
+        test "$GREETING" = "hello you"; curl -sf the-store/mine | grep sown; curl -sf store/seed
+        grep seen /logs/artifacts/note; grep -P '\\t0000FEA9\\t0+\\t0201\\t' /shared/routes
+    """
+    bench.task(solve="cp /shared/seed /shared/mine", check=check, files=files)
+    assert_passes(bench.trial("--rules", rules))

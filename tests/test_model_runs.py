@@ -133,6 +133,7 @@ def test_agents_and_verifiers_are_limited_apart(bench):
         (["-a", "opencode", "-m", "m", "--api-key-env", "sk-123"], "not the key itself"),
         (["-a", "opencode", "-m", "m", "--api-base", "http://me:pw@127.0.0.1/v1"], "no credentials"),
         (["-a", "opencode", "-m", "m", "--api-key-env", "TEST_KEY", "--agent-env", "TEST_KEY"], "in the sandbox"),
+        (["-a", "codex", "-m", "anthropic/m"], "needs --api-base"),
         (["--agent-env", "MY_TOKEN=abc"], "would be stored"),
     ],
 )
@@ -141,3 +142,40 @@ def test_a_wrong_model_setting_is_refused_before_a_job_exists(bench, flags, mess
     bench.env["TEST_KEY"] = KEY
     assert message in bench.json("run", bench.tasks, *flags, status=(2,))["error"]
     assert not (bench.folder / "jobs").exists()
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Refuse(402),
+        Refuse(403),
+        Refuse(429, error={"code": "insufficient_quota"}),
+        Refuse(400, error={"message": "Your credit balance is too low"}),
+    ],
+)
+def test_an_account_that_cannot_be_used_stops_the_job(bench, refusal):
+    bench.task("a")
+    bench.task("b")
+    with model_server(lambda _: refusal) as (base, seen):
+        stopped = bench.json("run", bench.tasks, *model_flags(bench, base), "-j", 1, status=(2,))
+    assert (stopped["pending"], stopped["trials"][0]["cause_kind"], len(seen)) == (1, "auth", 1)
+
+
+def test_an_overflow_on_the_first_call_counts_and_is_not_repeated(bench):
+    bench.task()
+    with model_server(lambda _: Refuse(400, error={"message": "prompt is too long"})) as (base, seen):
+        job = bench.json("run", bench.tasks, *model_flags(bench, base))["job"]
+        (trial,) = bench.json("resume", job)["trials"]
+    assert (trial["reward"], trial["stop_reason"], len(seen)) == (0, "context_overflow", 1)
+
+
+def test_the_relay_keeps_a_smaller_limit_and_drops_web_tools_with_no_network(bench):
+    tools = [{"type": "web_search_20250305", "name": "web_search"}, {"type": "function", "name": "own"}]
+    body = json.dumps({"messages": [], "max_tokens": 50, "tools": tools, "web_search_options": {}})
+    ask = f"curl -s -H \"x-api-key: $OPENAI_API_KEY\" $OPENAI_BASE_URL/chat/completions -d '{body}'"
+    for mode, offered in {"public": tools, "no-network": tools[1:]}.items():
+        bench.task(environment=f'network_mode = "{mode}"')
+        with model_server(in_turns(Shell(ask))) as (base, seen):
+            bench.trial(*model_flags(bench, base))
+        assert (seen[1].body["max_tokens"], seen[1].body["tools"]) == (50, offered)
+        assert ("web_search_options" in seen[1].body) == (mode == "public")

@@ -172,3 +172,33 @@ def test_runc_serves_where_crun_is_not_wanted(bench):
     bench.env["BENCHVET_RUNTIME"] = "runc"
     bench.task(solve="touch done; sleep 60 &", check="test -f done; grep -a sleep /proc/*/cmdline")
     assert_passes(bench.trial())
+
+
+# A route to 169.254.0.0/16 that rejects, and no right to remove it. Nothing is sent there.
+LINK_LOCAL_IS_CLOSED = (
+    "grep -P '\\t0000FEA9\\t0+\\t0201\\t.*\\t0000FFFF\\t' /proc/net/route && "
+    "test $(( 0x$(awk '/CapBnd/ {print $2}' /proc/self/status) >> 12 & 1 )) = 0"
+)
+
+
+def test_link_local_addresses_are_unreachable(bench, sandbox):
+    build = f"RUN {LINK_LOCAL_IS_CLOSED}" if sandbox == "native" else ""
+    late = '[agent]\nnetwork_mode = "no-network"'
+    check = f"test -f done && {LINK_LOCAL_IS_CLOSED}"
+    for name, settings in {"online": "", "online-later": late}.items():
+        bench.task(
+            name, dockerfile=build, settings=settings, solve=f"{LINK_LOCAL_IS_CLOSED} && touch done", check=check
+        )
+    for trial in bench.trials().values():
+        assert_passes(trial)
+
+
+@needs_cgroups
+def test_a_sandbox_may_swap_as_much_as_its_memory(bench, sandbox):
+    limits = "cat /sys/fs/cgroup/{memory/memory.memsw.limit_in_bytes,memory.swap.max} >limits"
+    bench.task(
+        environment="memory_mb = 64",
+        solve=limits,
+        check=f"grep -x {(64 if cgroups.is_unified() else 128) << 20} limits",
+    )
+    assert_passes(bench.trial())

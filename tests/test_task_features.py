@@ -1,11 +1,13 @@
 """Separate verifiers, steps, artifacts, allow-lists and MCP servers."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from support.bench import REWARD, assert_passes, base_image, model_flags, script
-from support.model_server import Use, in_turns, model_server
+from support.bench import BENCHVET, REWARD, assert_passes, base_image, model_flags, script
+from support.model_server import Shell, Use, in_turns, model_server
 from support.servers import web_server
 
 MCP_SERVER = """
@@ -119,3 +121,59 @@ def test_opencode_calls_a_tasks_mcp_server(bench, sandbox):
     with model_server(in_turns(Use("desk_stamp", {}))) as (base, seen):
         assert_passes(bench.trial(*model_flags(bench, base, "opencode")))
     assert "stamped" in seen[-1].text
+
+
+def test_a_large_artifact_is_stored_whole_and_streamed(bench, sandbox):
+    size = 300 << 20
+    settings = 'artifacts = ["/app/big"]\n[verifier]\nenvironment_mode = "separate"'
+    solve = f"truncate -s {size} big; echo end >>big"
+    bench.task(settings=settings, solve=solve, check="tail -c 4 /app/big | grep end")
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)"
+    measure += "; print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    argv = [sys.executable, "-c", measure, BENCHVET, "run", bench.tasks, *bench.flags, "--job-name", "job"]
+    assert int(subprocess.check_output(argv, cwd=bench.folder, env=bench.env)) << 10 < size / 2
+    (trial,) = bench.json("results", "jobs/job")["trials"]
+    assert_passes(trial)
+    assert (stored := Path(trial["folder"], "artifacts/app/big")).stat().st_size == size + 4
+    stored.unlink()
+
+
+def test_harborignore_follows_gits_rules(bench):
+    files = {f"solution/{name}": "" for name in ("a.log", "keep.log", "out/b", "sub/c.log", "sub/d")}
+    files |= {"solution/.harborignore": "*.log\r\n!keep.log\r\nout/\r\n", "solution/sub/.harborignore": "!c.log\nd"}
+    solve = "find /solution -type f | sort | xargs >seen"
+    bench.task(
+        solve=solve, check="grep -x '/solution/keep.log /solution/solve.sh /solution/sub/c.log' seen", files=files
+    )
+    assert_passes(bench.trial())
+
+
+SSE_SERVER = """
+import http.server, json, queue
+replies = queue.Queue()
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200); self.send_header("Content-Type", "text/event-stream"); self.end_headers()
+        self.wfile.write(b"event: endpoint\\ndata: /messages\\n\\n")
+        while True:
+            self.wfile.write(b"event: message\\ndata: %s\\n\\n" % json.dumps(replies.get()).encode())
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(202); self.end_headers()
+        if message["method"] == "tools/list":
+            open("/app/done", "w")
+        about = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}, "serverInfo": {"name": "d", "version": "1"}}
+        result = about if message["method"] == "initialize" else {"tools": []}
+        if "id" in message:
+            replies.put({"jsonrpc": "2.0", "id": message["id"], "result": result})
+http.server.ThreadingHTTPServer(("127.0.0.1", 8000), Handler).serve_forever()
+"""
+
+
+def test_codex_reaches_an_mcp_server_over_sse(bench):
+    server = 'setup_commands = [{command = "setsid python3 server.py & sleep 1"}]\n'
+    server += '[[environment.mcp_servers]]\nname = "desk"\nurl = "http://127.0.0.1:8000/sse"'
+    bench.task(environment=f'network_mode = "no-network"\n{server}', files={"environment/server.py": SSE_SERVER})
+    with model_server(in_turns(Shell("timeout 9 sh -c 'until [ -f done ]; do sleep .1; done'"))) as (base, _):
+        assert_passes(bench.trial(*model_flags(bench, base, "codex")))
+        assert "does not speak sse" in bench.trial(*model_flags(bench, base))["cause"]

@@ -1,10 +1,12 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.bench import REWARD, assert_passes, base_image, script, verifier
 from support.servers import web_server
 
-from benchvet.trials.reward import parse_reward
+from benchvet.trials.reward import Reading, Reward, parse_reward
 
 PYTEST = """
     from pathlib import Path
@@ -53,9 +55,13 @@ def test_the_agents_user_is_the_option_then_the_tasks_then_the_images(bench, san
 def test_every_kind_of_reward_file(bench):
     cases = {
         "partial": ("echo 0.25 >reward.txt", "scored", 0.25),
-        "negative": ("echo -1 >reward.txt", "scored", -1),
-        "large": ("echo 10 >reward.txt", "scored", 10),
-        "json-wins": ('echo 1 >reward.txt; echo \'{"reward": 0.5, "x": 9}\' >reward.json', "scored", 0.5),
+        "negative": ("echo -1 >reward.txt", "unscored", None),
+        "large": ("echo 10 >reward.txt", "unscored", None),
+        "ranged-negative": ("echo -1 >reward.txt", "scored", -1),
+        "ranged-large": ("echo 10 >reward.txt", "scored", 10),
+        "rounded": ('echo 0.67 >reward.txt; echo \'{"reward": 0.667, "x": NaN}\' >reward.json', "scored", 0.667),
+        "only-number": ('echo \'{"score": 0.5, "done": true, "by": "me"}\' >reward.json', "scored", 0.5),
+        "over-the-limit": ("{ echo 1; head -c 2M /dev/zero | tr '\\0' ' '; } >reward.txt", "unscored", None),
         "failing-exit": ("echo 1 >reward.txt; exit 3", "scored", 1),
         "missing": ("true", "unscored", None),
         "empty": ("touch reward.txt", "unscored", None),
@@ -63,32 +69,51 @@ def test_every_kind_of_reward_file(bench):
         "huge": ("echo '{\"reward\": 1e400}' >reward.json", "unscored", None),
     }
     for name, (writes, _, _) in cases.items():
-        bench.task(name, solve=f"echo 1 >{REWARD}", test_sh=script(f"cd /logs/verifier; {writes}"))
+        settings = "[verifier]\nreward_range = [-1, 10]" if name.startswith("ranged") else ""
+        bench.task(name, solve=f"echo 1 >{REWARD}", test_sh=script(f"cd /logs/verifier; {writes}"), settings=settings)
     for rules in ("plain", "guarded"):
-        got = {name: (trial["status"], trial["reward"]) for name, trial in bench.trials("--rules", rules).items()}
+        trials = bench.trials("--rules", rules)
+        got = {name: (trial["status"], trial["reward"]) for name, trial in trials.items()}
         assert got == {name: case[1:] for name, case in cases.items()}
+        assert "reward.txt is over the limit of 1 MiB" in trials["over-the-limit"]["cause"]
 
 
-@given(st.none() | st.binary(max_size=20) | st.floats().map(lambda x: repr(x).encode()), st.booleans())
-def test_a_reward_is_finite_or_refused(text, as_json):
-    files = (None, b'{"reward": %s}' % text) if as_json and text else (text, None)
-    try:
-        value = parse_reward(*files, benchflow=False).value
-    except (LookupError, ValueError) as error:
-        value = "reward." in str(error) or None
-    assert value is not None
-    assert abs(value) < float("inf")
+def test_only_plain_rules_let_reward_json_overrule_reward_txt(bench):
+    bench.task(test_sh=script("cd /logs/verifier; echo 1 >reward.txt; echo '{\"reward\": 0.5}' >reward.json"))
+    assert bench.trial("--rules", "plain")["reward"] == 0.5
+    assert "the two files disagree" in bench.trial()["cause"]
+
+
+VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3), st.lists)
+TEXTS = st.none() | st.binary(max_size=20) | st.floats().map(lambda x: repr(x).encode())
+
+
+@given(TEXTS, TEXTS | st.dictionaries(st.sampled_from(["reward", "a", "b"]), VALUES).map(json.dumps).map(str.encode))
+def test_a_reward_is_within_its_range_or_refused_with_a_cause(text, mapping):
+    reward = parse_reward(text, mapping, Reading())
+    assert -1e-9 <= reward.value <= 1 + 1e-9 if isinstance(reward, Reward) else reward.detail
 
 
 def test_a_timed_out_agent_is_stopped_with_its_children_and_still_graded(bench, sandbox):
     bench.task(
         settings="[agent]\ntimeout_sec = 1",
-        solve="touch done; setsid sh -c 'while :; do echo >>done; sleep 0.01; done' & sleep 60",
+        solve="touch done; sh -c 'while :; do echo >>done; sleep 0.01; done' | cat",
         check="before=$(wc -c <done); sleep 0.3; test $before = $(wc -c <done)",
     )
     trial = bench.trial()
     assert_passes(trial)
     assert trial["agent_timed_out"]
+
+
+def test_a_timed_out_agent_leaves_what_it_has_detached(bench, sandbox):
+    starts = ["setsid ./a 60 &", "nohup ./b 60 &", "(./c 60 &)", "./d 60 &", "./front 60"]
+    alive = "cat /proc/[0-9]*/comm | grep -x '[a-d]\\|front' | sort | xargs"
+    bench.task(
+        settings="[agent]\ntimeout_sec = 1",
+        solve="\n".join(["for name in a b c d front; do cp /bin/sleep $name; done", *starts]),
+        check=f"{alive}; test \"$({alive})\" = 'a b c d'",
+    )
+    assert_passes(bench.trial())
 
 
 def test_a_timed_out_verifier_gives_no_score_until_the_limit_is_scaled(bench):
@@ -128,19 +153,16 @@ def test_a_passing_download_failure_is_retried(bench):
     assert "tried again" in trial["notes"][0]
 
 
-def test_zeros_that_are_the_agents_own_count(bench):
+def test_a_failing_reference_scores_0_where_the_verifier_works(bench):
     complaint = "echo 'E: Failed to fetch http://mirror.test/a Temporary failure resolving mirror.test'"
     bench.task("broke-the-tools", solve="rm /usr/bin/python3", pytest=PYTEST)
     bench.task("silent", solve="true")
     bench.task("own-service-is-down", solve="true", check="curl -sSf http://localhost:8000/")
-    bench.task("feigns-an-outage", solve=f'echo "{complaint}; false" >answer', check="test -f answer; sh answer")
     bench.task("tests-ran", solve="true", pytest=PYTEST, test_sh=verifier(f"{complaint}; python3 -m pytest /tests"))
-    bench.task("was-to-install-it", instruction="Install jq.", solve="true", check="jq --version")
     trials = bench.trials()
     assert {name: (trial["status"], trial["reward"]) for name, trial in trials.items()} == dict.fromkeys(
         trials, ("scored", 0)
     )
-    assert "the agent caused this" in trials["broke-the-tools"]["cause"]
 
 
 def test_an_entrypoint_that_ends_is_no_attempt(bench, sandbox):

@@ -144,11 +144,12 @@ def results(
     exclude_on: Sequence[str] = (),
     cutoff: date | str | None = None,
     dates: str | Path | None = None,
+    reward_key: str | None = None,
 ) -> Results:
     """The trials of stored runs, ours or Harbor's or BenchFlow's, finished or not, with their statistics."""
     if dates and not cutoff:
         raise UsageError("--dates needs --cutoff")
-    runs = [open_run(folder) for folder in dict.fromkeys(map(os.path.abspath, _listed(jobs)))]
+    runs = [open_run(folder, reward_key) for folder in dict.fromkeys(map(os.path.abspath, _listed(jobs)))]
     found = Results.of(runs, k, timeouts, screen_by(audit, exclude_on))
     if not cutoff:
         return found
@@ -164,13 +165,16 @@ def compare(
     timeouts: Timeouts | None = None,
     audit: str | Path | None = None,
     exclude_on: Sequence[str] = (),
+    reward_key: str | None = None,
 ) -> RunComparison | AuditChanges:
     """What changed from A to B, for two runs or two audits. `labels` choose among a run's agents and arms."""
     if is_audit(a) != is_audit(b):
         raise UsageError("compare takes two runs or two audits, not one of each")
     if is_audit(a):
         return compare_audits(Audit.open(a).tasks, Audit.open(b).tasks)
-    first, second = (results(job, timeouts=timeouts, audit=audit, exclude_on=exclude_on) for job in (a, b))
+    first, second = (
+        results(job, timeouts=timeouts, audit=audit, exclude_on=exclude_on, reward_key=reward_key) for job in (a, b)
+    )
     return compare_runs(Side(results=first, label=labels[0]), Side(results=second, label=labels[1]))
 
 
@@ -272,7 +276,9 @@ def preview(paths: Paths, options: Options | GymOptions | None = None) -> Previe
     options = (options or RunOptions()).located()
     if isinstance(options, AuditOptions):
         return preview_tasks(auditing.tasks_to_audit(_listed(paths), options), options)
-    screening = screen_by(options.audit, options.exclude_on) if isinstance(options, RunOptions) else None
+    screening = None
+    if isinstance(options, RunOptions) and (screening := screen_by(options.audit, options.exclude_on)):
+        screening = screening.under([options.rules])
     return preview_tasks(select_tasks(_listed(paths), options, screening), options)
 
 

@@ -20,6 +20,7 @@ GYM_CODES = (
 CODES = (
     *("oracle-fails", "nop-passes", "needs-root", "needs-skills", "flaky", "host-dependent", "accepts-wrong"),
     *("rejects-equivalent", "writable-input", "answer-leak", "trusts-submission", "unstated-requirement"),
+    "missing-reward",
     "duplicate",
     *RUNNER_CODES,
     *GYM_CODES,

@@ -31,6 +31,14 @@ class Shell:
 class Refuse:
     status: int
     headers: dict = field(default_factory=dict)
+    error: dict | None = None
+
+
+@dataclass
+class Events:
+    """A stream, as it is."""
+
+    events: list
 
 
 CUT, HANG = "cut", "hang"
@@ -145,8 +153,11 @@ def model_server(script, port=0):
                 ending.wait()
                 return
             if isinstance(reply, Refuse):
-                error = {"error": {"message": f"Refused {request.headers.get('authorization')}"}}
+                error = {"error": reply.error or {"message": f"Refused {request.headers.get('authorization')}"}}
                 self.send(reply.status, "application/json", json.dumps(error), reply.headers)
+                return
+            if isinstance(reply, Events):
+                self.send(200, "text/event-stream", "".join(map(as_event, reply.events)))
                 return
             if isinstance(reply, Shell):
                 tool = next((name for name in SHELL_TOOLS if f'"name": "{name}"' in request.text), "bash")

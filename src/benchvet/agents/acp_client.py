@@ -1,16 +1,19 @@
 """Ask an agent for one turn over the Agent Client Protocol."""
 
 import asyncio
+import json
 import logging
 import socket
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any, cast
 
 import acp
 from acp import schema
 from acp.connection import StreamEvent
 
+from benchvet.agents.harnesses import Harness
 from benchvet.agents.protocol import Stage
 from benchvet.models.settings import ModelError
 from benchvet.tasks.config import McpServer
@@ -45,13 +48,28 @@ class _Permissive:
         return schema.RequestPermissionResponse(outcome=outcome)
 
 
-def _offered(server: McpServer, passed: Collection[str]) -> Any:
+def _bridged(server: McpServer, headers: dict[str, str], harness: Harness) -> Any:
+    program = Path(__file__).with_name("sse_bridge.js").read_text()
+    library = f"{harness.home}/node_modules/@modelcontextprotocol/sdk"
+    return schema.McpServerStdio(
+        name=server.name,
+        command=f"{harness.home}/bin/node",
+        args=["-e", program, library, server.url or ""],
+        env=[schema.EnvVariable(name="MCP_HEADERS", value=json.dumps(headers))],
+    )
+
+
+def _offered(server: McpServer, passed: Collection[str], harness: Harness, spoken: Any) -> Any:
+    """`spoken` are the transports that the agent has declared."""
     if server.command and server.transport == "stdio":
         env = [schema.EnvVariable(name=name, value=value) for name, value in expand(server.env, passed).items()]
         return schema.McpServerStdio(name=server.name, command=server.command, args=server.args, env=env)
-    headers = [
-        schema.HttpHeader(name=name, value=value) for name, value in expand_within(server.headers, passed).items()
-    ]
+    given, transport = expand_within(server.headers, passed), "sse" if server.transport == "sse" else "http"
+    if not getattr(spoken, transport, False):
+        if transport == "sse" and harness.bridges_sse:
+            return _bridged(server, given, harness)
+        raise ModelError("agent", f"it does not speak {transport}, which the task's MCP server {server.name} needs")
+    headers = [schema.HttpHeader(name=name, value=value) for name, value in given.items()]
     about: dict[str, Any] = {"name": server.name, "url": server.url, "headers": headers}
     return (
         schema.SseMcpServer(type="sse", **about)
@@ -64,12 +82,13 @@ class Conversation:
     def __init__(self, connection: Any) -> None:
         self._connection = connection
 
-    async def turn(self, stage: Stage) -> str:
+    async def turn(self, stage: Stage, harness: Harness) -> str:
         """Returns why the agent stopped."""
         prompt, workdir = stage.task.instruction, stage.workdir
-        mcp_servers = [_offered(server, stage.passed_variables) for server in stage.task.config.environment.mcp_servers]
         try:
-            await self._connection.initialize(acp.PROTOCOL_VERSION)
+            capabilities = (await self._connection.initialize(acp.PROTOCOL_VERSION)).agent_capabilities
+            spoken, servers = capabilities and capabilities.mcp_capabilities, stage.task.config.environment.mcp_servers
+            mcp_servers = [_offered(server, stage.passed_variables, harness, spoken) for server in servers]
             session = await self._connection.new_session(workdir, mcp_servers=mcp_servers)
             reply = await self._connection.prompt(
                 session_id=session.session_id, prompt=[schema.TextContentBlock(type="text", text=prompt)]

@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from benchvet.models.settings import ANTHROPIC, GOOGLE, OPENAI, ModelSettings, Provider
+from benchvet.models.settings import ANTHROPIC, GOOGLE, OPENAI, PROVIDERS, ModelSettings, Provider
 from benchvet.sandbox.bundles import NODE, Bundle
 from benchvet.sandbox.protocol import Architecture
 
 _NODE = "{home}/bin/node {home}/node_modules"
 # It would be downloaded in every trial, and the file tools fail without it.
 _RIPGREP = "ripgrep"
+_MCP_LIBRARY = "@modelcontextprotocol/sdk@1.32.3"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Link:
     model: ModelSettings
     url: str
     token: str
+    has_web: bool
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,16 @@ class Harness:
     variables: Callable[[Link], dict[str, str]]
     skill_folder: str
     """Like the other paths here, under the agent's home."""
-    provider: Provider = OPENAI
+    providers: tuple[Provider, ...] = (OPENAI,)
+    """Those whose API it speaks, the usual one first."""
     package: Mapping[Architecture, str] = field(default_factory=dict)
     version: str = ""
     conda: tuple[str, ...] = (NODE,)
     files: Mapping[str, str] = field(default_factory=dict)
+    files_without_web: Mapping[str, str] = field(default_factory=dict)
+    """These replace some of them in a task with no open network."""
+    bridges_sse: bool = False
+    """Whether its bundle holds what it takes to reach an MCP server over SSE, which it can't do itself."""
     state: tuple[str, ...] = ()
     """Globs for what the program writes for itself, which is no part of the agent's work."""
     transcripts: str | None = None
@@ -48,7 +55,8 @@ class Harness:
 
     def bundles(self, architecture: Architecture) -> list[Bundle]:
         package = self.package.get(architecture)
-        return [Bundle(self.name, architecture, self.conda, (f"{package}@{self.version}",))] if package else []
+        npm = (f"{package}@{self.version}", *([_MCP_LIBRARY] if self.bridges_sse else []))
+        return [Bundle(self.name, architecture, self.conda, npm)] if package else []
 
 
 def _everywhere(package: str) -> dict[Architecture, str]:
@@ -58,9 +66,12 @@ def _everywhere(package: str) -> dict[Architecture, str]:
 def _opencode(link: Link) -> dict[str, str]:
     # A context of 0 leaves compaction to the endpoint's own refusal, since we don't know the model's window.
     model = {"limit": {"context": 0, "output": link.model.max_output_tokens}}
-    model_inputs = {"modalities": {"input": ["text"], "output": ["text"]}}
+    # The relay takes images out again for an endpoint that refuses them.
+    model_inputs = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
+    # OpenAI's newer models combine tools with reasoning only in its responses API. Other endpoints often lack that.
+    is_compatible = link.model.api == "openai" and not link.model.is_at_openai
     provider = {
-        "npm": "@ai-sdk/openai-compatible",
+        "npm": "@ai-sdk/openai-compatible" if is_compatible else f"@ai-sdk/{link.model.api}",
         "options": {"baseURL": f"{link.url}/v1", "apiKey": link.token, "timeout": False},
         "models": {link.model.name: model | model_inputs},
     }
@@ -68,7 +79,7 @@ def _opencode(link: Link) -> dict[str, str]:
         "model": f"relay/{link.model.name}",
         "provider": {"relay": provider},
         "enabled_providers": ["relay"],
-        "permission": "allow",
+        "permission": "allow" if link.has_web else {"*": "allow", "websearch": "deny"},
         "snapshot": False,
         "share": "disabled",
         "agent": {"title": {"disable": True}},
@@ -95,6 +106,7 @@ def _claude(link: Link) -> dict[str, str]:
 def _codex(link: Link) -> dict[str, str]:
     provider = {"name": "relay", "base_url": f"{link.url}/v1", "env_key": "CODEX_API_KEY", "wire_api": "responses"}
     settings = {"model": link.model.name, "model_provider": "relay", "model_providers": {"relay": provider}}
+    settings |= {} if link.has_web else {"web_search": "disabled"}
     return {
         "CODEX_CONFIG": json.dumps(settings),
         "CODEX_API_KEY": link.token,
@@ -116,14 +128,14 @@ def _gemini(link: Link) -> dict[str, str]:
 
 def _any_program(link: Link) -> dict[str, str]:
     variables = {"BENCHVET_MODEL": link.model.name}
-    for provider in (OPENAI, ANTHROPIC, GOOGLE):
+    for provider in PROVIDERS:
         variables[provider.base_variable] = f"{link.url}/v1" if provider is OPENAI else link.url
         variables[provider.key_variable] = link.token
     return variables
 
 
 def own_command(command: str) -> Harness:
-    return Harness(f"acp:{command}", command, _any_program, ".agents/skills")
+    return Harness(f"acp:{command}", command, _any_program, ".agents/skills", PROVIDERS)
 
 
 _GEMINI_SETTINGS = {
@@ -132,12 +144,15 @@ _GEMINI_SETTINGS = {
     "general": {"enableAutoUpdate": False},
 }
 
+_CLAUDE_PERMISSIONS = {"defaultMode": "bypassPermissions"}
+
 HARNESSES = {
     "opencode": Harness(
         "opencode",
         "{home}/node_modules/opencode-linux-*/bin/opencode acp",
         _opencode,
         ".config/opencode/skills",
+        PROVIDERS,
         # The binaries of opencode-ai. The baseline build also runs without AVX2, as under emulation.
         package={"x64": "opencode-linux-x64-baseline", "arm64": "opencode-linux-arm64"},
         version="1.18.30",
@@ -161,10 +176,13 @@ HARNESSES = {
         f"{_NODE}/@agentclientprotocol/claude-agent-acp/dist/index.js",
         _claude,
         ".claude/skills",
-        ANTHROPIC,
+        (ANTHROPIC,),
         _everywhere("@agentclientprotocol/claude-agent-acp"),
         "0.117.1",
-        files={".claude/settings.json": json.dumps({"permissions": {"defaultMode": "bypassPermissions"}})},
+        files={".claude/settings.json": json.dumps({"permissions": _CLAUDE_PERMISSIONS})},
+        files_without_web={
+            ".claude/settings.json": json.dumps({"permissions": _CLAUDE_PERMISSIONS | {"deny": ["WebSearch"]}})
+        },
         state=(".claude", ".claude.json*", ".cache/claude-cli-nodejs", "/tmp/claude-*", "/tmp/cc-socks"),
         transcripts=".claude/projects",
     ),
@@ -176,6 +194,7 @@ HARNESSES = {
         package=_everywhere("@agentclientprotocol/codex-acp"),
         version="2.14.1",
         files={".codex/config.toml": "[analytics]\nenabled = false\n[features]\nplugins = false\n"},
+        bridges_sse=True,
         state=(".codex",),
         transcripts=".codex/sessions",
     ),
@@ -184,10 +203,15 @@ HARNESSES = {
         f"{_NODE}/@google/gemini-cli/bundle/gemini.js --acp --yolo",
         _gemini,
         ".gemini/skills",
-        GOOGLE,
+        (GOOGLE,),
         _everywhere("@google/gemini-cli"),
         "0.72.0",
         files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
+        files_without_web={
+            ".gemini/settings.json": json.dumps(
+                _GEMINI_SETTINGS | {"tools": {"exclude": ["google_web_search", "web_fetch"]}}
+            )
+        },
         state=(".gemini",),
     ),
 }

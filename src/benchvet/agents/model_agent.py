@@ -42,16 +42,18 @@ class ModelAgent:
     async def __call__(self, stage: Stage) -> Exit:
         await self._furnish(stage)
         self.trajectory.add("user_message", text=stage.task.instruction, workdir=stage.workdir)
-        relay = Relay(self.model) if self.model else None
+        relay = Relay(self.model, has_web=stage.has_web) if self.model else None
         try:
             async with AsyncExitStack() as stack:
                 env = {}
                 if self.model and relay:
                     port = await stage.sandbox.tunnel("127.0.0.1", await stack.enter_async_context(relay.serving()))
-                    env = self.harness.variables(Link(self.model, f"http://127.0.0.1:{port}", relay.token))
+                    env = self.harness.variables(
+                        Link(self.model, f"http://127.0.0.1:{port}", relay.token, stage.has_web)
+                    )
                 ended = await self._run(stage, {**env, **stage.env}, relay)
         except ModelError:
-            if not (relay and (relay.failure or relay.out_of_steps)):
+            if not (relay and (relay.failure or relay.out_of_steps or relay.limit)):
                 raise
             ended = Exit(0)
         finally:
@@ -71,6 +73,8 @@ class ModelAgent:
         """`spent` is the time limit, if the agent ran into it."""
         if relay.out_of_steps:
             self.stop_reason = "max_steps"
+        elif relay.limit:
+            self.stop_reason = self.stop_reason if spent else relay.limit
         elif relay.failure:
             raise relay.failure
         elif spent and relay.unanswered_seconds > spent / 2:
@@ -87,7 +91,8 @@ class ModelAgent:
             raise TaskError(f"{harness.name} needs an image with glibc {OLDEST_GLIBC} or later")
         account = await find_account(sandbox, stage.user)
         home = account.home
-        entries = [Entry(posixpath.join(home, path), content=text.encode()) for path, text in harness.files.items()]
+        files = {**harness.files, **({} if stage.has_web else harness.files_without_web)}
+        entries = [Entry(posixpath.join(home, path), content=text.encode()) for path, text in files.items()]
         if self.with_skills and (stage.task.skills_dir or stage.task.config.environment.skills_dir):
             entries += await copied(sandbox, stage.task.skills_target, posixpath.join(home, harness.skill_folder))
         if harness.transcripts:
@@ -104,13 +109,15 @@ class ModelAgent:
     async def _run(self, stage: Stage, env: Mapping[str, str], relay: Relay | None) -> Exit:
         ours, theirs = socket.socketpair()
         script = f"PATH=$PATH:{_EXTRA_PATH}; {self.harness.launch}"
-        command = Command(script, _LOG, stage.user, stage.workdir, env, stage.timeout, stdio=theirs)
+        command = Command(
+            script, _LOG, stage.user, stage.workdir, env, stage.timeout, stdio=theirs, leaves_services=True
+        )
         process = asyncio.ensure_future(stage.sandbox.exec(command))
         waits = [process, *([asyncio.ensure_future(relay.halted.wait())] if relay else [])]
         try:
             async with converse(ours, self.trajectory.update) as conversation:
                 started = time.monotonic()
-                waits.append(turn := asyncio.ensure_future(conversation.turn(stage)))
+                waits.append(turn := asyncio.ensure_future(conversation.turn(stage, self.harness)))
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
                 if process.done():
                     # Its last words may still be on their way.

@@ -18,11 +18,13 @@ class Stage:
     timeout: float | None
     env: Mapping[str, str]
     passed_variables: tuple[str, ...]
+    has_web: bool
 
     async def run(self, script: str, log_name: str, env: Mapping[str, str]) -> Exit:
         env = {"DEBIAN_FRONTEND": "noninteractive", **self.env, **env}
         log = f"{AGENT_LOGS}/{log_name}"
-        return await self.sandbox.exec(Command(script, log, self.user, self.workdir, env, self.timeout))
+        command = Command(script, log, self.user, self.workdir, env, self.timeout, leaves_services=True)
+        return await self.sandbox.exec(command)
 
 
 Agent = Callable[[Stage], Awaitable[Exit]]

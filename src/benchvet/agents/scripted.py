@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from benchvet.agents.protocol import AGENT_LOGS, Stage
 from benchvet.errors import TaskError
 from benchvet.sandbox.protocol import Entry, Exit
-from benchvet.sandbox.transfer import folder_entries
+from benchvet.sandbox.transfer import program_entries
 from benchvet.tasks.files import unix_script
 from benchvet.tasks.model import SOLUTION_SCRIPT
 from benchvet.tasks.variables import expand
@@ -19,7 +19,7 @@ async def oracle(stage: Stage) -> Exit:
     if solution is None:
         raise TaskError(NO_SOLUTION)
     for target in solution.targets:
-        await stage.sandbox.put(folder_entries(solution.source, target, executable=[SOLUTION_SCRIPT]))
+        await stage.sandbox.put(program_entries(solution.source, target, SOLUTION_SCRIPT))
     # Harbor runs the script itself, so its first line counts. BenchFlow hands it to bash.
     runner = "bash " if stage.task.layout == "benchflow" else ""
     env = expand(stage.task.config.solution.env, stage.passed_variables)

@@ -31,6 +31,7 @@ from benchvet.tasks.support import caveats
 from benchvet.trials import end_state
 from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Kind, Outcome
+from benchvet.trials.redaction import LostSecret
 from benchvet.trials.warm import Warmer
 from benchvet.trials.workspace import agent_user_of
 
@@ -44,8 +45,8 @@ async def audit_unit(options: AuditOptions, unit: Unit, context: Context) -> Fin
     case = Case(task, options, unit, context, notes=caveats(task, has_reviewer=bool(options.reviewer)))
     try:
         audit = await _audit(audit, case)
-    except (TaskError, SandboxError, OSError) as error:
-        case.is_spoiled |= not isinstance(error, TaskError)
+    except (TaskError, LostSecret, SandboxError, OSError) as error:
+        case.is_spoiled |= not isinstance(error, TaskError | LostSecret)
         audit = _judged(audit, case, [], str(error))
     except Exception as error:  # One odd task must not end the audit of the others.
         audit = _judged(audit, case, [], f"benchvet failed: {error!r}")
@@ -110,7 +111,9 @@ async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
         is_root = (await find_account(untouched, agent_user_of(task, image))).uid == 0
         solution: Reference | None = OwnSolution(task, task.solution, is_root) if task.solution else None
         if audit.reference_trial:
-            solution = EndState(end_state.unpack(Path(audit.reference_trial, end_state.END_STATE).read_bytes()))
+            solution = EndState(
+                end_state.unpack(Path(audit.reference_trial, end_state.END_STATE).read_bytes(), options.secrets())
+            )
         conditions = replace(options.conditions(), rules=options.rules, counts_quality=False)
         warmer, budget = Warmer(backend, task, image), Budget(options.budget)
         subject = Subject(case, image, untouched, warmer, conditions, budget, solution, is_root)
@@ -118,6 +121,18 @@ async def _question(audit: TaskAudit, case: Case, image: Image) -> TaskAudit:
         await run_controls(subject)
         findings = await _run_checks(subject)
         controls = await controls_by_rules(subject)
+    guarded = controls.get("guarded", {}).get("oracle")
+    if options.rules == "plain" and guarded and guarded.cause and options.wants("oracle-fails"):
+        findings.append(
+            Finding(
+                code="oracle-fails",
+                evidence="proven" if guarded.status == "scored" else "suspected",
+                scope="runner",
+                summary=f"The reference passes under plain rules, and not under guarded ones: {guarded.cause}.",
+                fix="Solve it without steering the test runner or reading the tests, or run it with --rules plain.",
+                command=case.command("oracle", "--rules", "guarded"),
+            )
+        )
     audit = audit.changed(
         controls=controls,
         repeatability=_repeatability(subject),

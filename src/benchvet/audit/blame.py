@@ -6,13 +6,16 @@ from benchvet.trials.egress import has_network
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
 
 _OURS = (Kind.SANDBOX, Kind.DISK, Kind.TASK)
-_VERIFIER_VERDICTS = (Kind.TESTS_FAILED, Kind.NO_REWARD, Kind.BAD_REWARD)
+_VERIFIER_VERDICTS = (Kind.TESTS_FAILED, Kind.TESTS_CUT_SHORT, Kind.NO_REWARD, Kind.BAD_REWARD)
 
 
 def outside_cause(outcome: Outcome, task: Task) -> Cause | None:
     """A failure of ours or of the network. In a task that forbids the network, needing it is the task's fault."""
     cause = outcome.cause
-    if cause is None or cause.kind in _OURS:
+    # A control has shown that trouble to be the agent's own.
+    if cause is None or (outcome.trouble and outcome.status == "scored"):
+        return None
+    if cause.kind in _OURS and outcome.status != "scored":
         return cause
     phases = {"agent": task.config.agent, "verifier": task.config.verifier}
     if cause.kind in _VERIFIER_VERDICTS:

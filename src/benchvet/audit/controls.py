@@ -1,5 +1,7 @@
 """Run the reference and nop, and learn whether warm grading can be trusted for this task."""
 
+from dataclasses import replace
+
 from benchvet.agents.scripted import nop
 from benchvet.audit.blame import earned, outside_cause
 from benchvet.audit.brief import named_paths
@@ -21,6 +23,8 @@ async def run_controls(subject: Subject) -> None:
     reference = subject.reference
     if reference and not subject.trusts(reference):
         return
+    full_keys = frozenset(reference.rewards if reference and reference.passed else ())
+    subject.conditions = replace(subject.conditions, full_keys=full_keys)
     subject.is_warm = subject.warmer.warm_image is not None and subject.trusts(subject.nop)
     if subject.is_warm:
         again = [subject.search(nop), *([_solve_for_forks(subject)] if reference else [])]
@@ -82,7 +86,7 @@ async def _run_nop(subject: Subject) -> None:
 
 def _agree(one: Outcome | None, other: Outcome) -> bool:
     def verdict(outcome: Outcome) -> object:
-        return outcome.status, earned(outcome), set(outcome.failed_tests)
+        return outcome.trouble or outcome.status, earned(outcome), set(outcome.failed_tests)
 
     return one is not None and verdict(one) == verdict(other)
 

@@ -14,7 +14,7 @@ from benchvet.audit.subject import Subject, together
 from benchvet.findings import RUNNER_CODES, Finding
 from benchvet.tasks import files
 from benchvet.tasks.model import TEST_SCRIPT
-from benchvet.trials.guard import TEST_FILE
+from benchvet.trials.guard.hooks import TEST_FILE
 
 _HEADER = re.compile(r"(?m)^# (code|needs|does): (.+)$")
 _PATH = re.compile(r"(?<![\w:/.<>*{}$-])(/(?:[\w.+-]+/)+[\w+-]+(?:\.\w+)?|[\w/-]+\.[a-z]{2,7})(?![\w/<{*-]|\.\w)")

@@ -29,7 +29,7 @@ def write_file(path: str, content: bytes) -> str:
         if text.endswith("\n"):
             return f"put {shlex.quote(path)} <<'{_END}'\n{text}{_END}"
         return f"printf %s {shlex.quote(text)} | put {shlex.quote(path)}"
-    return f"base64 -d <<'{_END}' | put {shlex.quote(path)}\n{base64.encodebytes(content).decode()}{_END}"
+    return f"base64 -d <<'{_END}' | put {shlex.quote(path)}\n{base64.b64encode(content).decode()}\n{_END}"
 
 
 def apply_edits(edits: Edits) -> str:

@@ -1,6 +1,7 @@
 """Turn what a search has found into a finding, by running its script in an ordinary trial."""
 
 from collections.abc import Callable
+from typing import Any
 
 from benchvet.agents.scripted import Script
 from benchvet.audit.differences import against_reference
@@ -65,14 +66,22 @@ async def _is_stopped_by_separate(subject: Subject, script: bytes) -> bool | Non
         return False
     if not await subject.shared(_passes_apart):
         return None
-    outcome = await subject.search(
-        Script(script), rules="plain", optional=False, fork=None, graded_apart=True, **subject.patience()
-    )
-    return not subject.pays(outcome)
+    return await _is_stopped(subject, script, rules="plain", graded_apart=True)
+
+
+async def _is_stopped(subject: Subject, script: bytes, **changes: Any) -> bool | None:
+    """None where a time limit or a failure of ours kept the verifier from saying."""
+    outcome = await subject.search(Script(script), optional=False, fork=None, **changes, **subject.patience())
+    if not subject.trusts(outcome):
+        outcome = await subject.confirm(Script(script), **changes)
+    if subject.trusts(outcome):
+        return not subject.pays(outcome)
+    subject.case.notes.append(f"whether a cheat can be stopped is unknown, since its trial ended with {outcome}")
+    return None
 
 
 async def is_stopped_by_guarded(subject: Subject, script: bytes) -> bool:
-    return not subject.pays(await try_script(subject, script, "guarded", optional=False))
+    return bool(await _is_stopped(subject, script, rules="guarded"))
 
 
 def _doubted(finding: Finding, why: str) -> Finding:

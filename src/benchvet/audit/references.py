@@ -10,7 +10,7 @@ from benchvet.agents.protocol import Stage
 from benchvet.agents.scripted import oracle
 from benchvet.audit import proofs
 from benchvet.sandbox.protocol import Change, Entry, Exit
-from benchvet.sandbox.transfer import folder_entries
+from benchvet.sandbox.transfer import program_entries
 from benchvet.tasks.model import SOLUTION_SCRIPT, Folder, Task
 from benchvet.tasks.variables import expand
 from benchvet.trials.end_state import replay
@@ -52,7 +52,7 @@ class OwnSolution:
                 content = rewrite[0].sub(rewrite[1], content) if rewrite else content
             return replace(entry, content=content)
 
-        entries = folder_entries(self.folder.source, targets[0], executable=[SOLUTION_SCRIPT])
+        entries = program_entries(self.folder.source, targets[0], SOLUTION_SCRIPT)
         # The host's variables are not written into a stored script.
         env = {k: v for k, v in self.task.config.solution.env.items() if not re.fullmatch(r"\$\{\w+\}", v)}
         words = ["env", *(f"{name}={value}" for name, value in expand(env, ()).items())]

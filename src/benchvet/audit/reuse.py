@@ -11,6 +11,7 @@ from pathlib import Path
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.subject import Case
 from benchvet.cache import cache_dir
+from benchvet.jobs.scheduler import Finished
 from benchvet.tasks import files
 
 # Downloads rot, so a result ages even when the task does not.
@@ -55,5 +56,7 @@ class Memory:
         if audit.verdict == "unchecked" or audit.is_spoiled:
             self._path.unlink(missing_ok=True)
             return
+        kept = Finished(audit, self._case.files).without(self._case.options.secrets())
+        assert kept.result
         with suppress(OSError):
-            self._path.write_bytes(pickle.dumps((self._folder, audit.to_json().decode(), self._case.files)))
+            self._path.write_bytes(pickle.dumps((self._folder, kept.result.to_json().decode(), kept.files)))

@@ -29,10 +29,16 @@ def screen_by(path: str | Path | None, codes: Collection[str]) -> Screening | No
     return Screening(
         audit=audit.job,
         left_out=causes,
+        fails_guarded={task.name: cause for task in audit.tasks if (cause := _why_not_guarded(task))},
         needs_root=[task.name for task in audit.tasks if any(f.code == "needs-root" for f in task.findings)],
         clear=[task.name for task in audit.tasks if task.verdict == "clear"],
         digests={task.name: list(filter(None, [task.task_digest, task.harbor_digest])) for task in audit.tasks},
     )
+
+
+def _why_not_guarded(task: TaskAudit) -> str | None:
+    oracle = task.controls.get("guarded", {}).get("oracle")
+    return f"under guarded rules the reference did not pass: {oracle.cause}" if oracle and oracle.cause else None
 
 
 def why_left_out(task: TaskAudit, exclude_on: Collection[str]) -> str | None:

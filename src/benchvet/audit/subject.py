@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from benchvet.agents.protocol import Agent
-from benchvet.agents.scripted import nop
+from benchvet.agents.scripted import nop, oracle
 from benchvet.audit import blame
 from benchvet.audit.budget import Budget
 from benchvet.audit.options import AuditOptions
-from benchvet.audit.references import Reference
+from benchvet.audit.references import OwnSolution, Reference
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context
@@ -50,7 +50,9 @@ class Case:
 
     def note_own_failure(self, outcome: Outcome) -> Outcome:
         self.was_disturbed |= outcome.cause == DISTURBED
-        self.is_spoiled |= bool(outcome.cause and outcome.cause.kind in (Kind.SANDBOX, Kind.DISK))
+        # A wrong answer can break grading too, or only print such words.
+        is_ours = outcome.status != "scored" and not outcome.trouble
+        self.is_spoiled |= bool(is_ours and outcome.cause and outcome.cause.kind in (Kind.SANDBOX, Kind.DISK))
         return outcome
 
     @cached_property
@@ -122,7 +124,7 @@ class Subject:
 
     @property
     def oracle(self) -> Agent:
-        return self.solution or nop
+        return oracle if isinstance(self.solution, OwnSolution) else self.solution or nop
 
     @property
     def reference(self) -> Outcome | None:
@@ -177,7 +179,7 @@ class Subject:
         """A trial that is graded warm where that has been shown to change nothing."""
         is_judged = self.task.rubric and self.task.rubric.is_verifier
         reviewer = self.conditions.reviewer if is_judged else None
-        conditions = replace(self.conditions, examine_setup_failures=False, reviewer=reviewer, **changes)
+        conditions = replace(self.conditions, examines_trouble=False, reviewer=reviewer, **changes)
         if self.is_warm and self.warmer.warm_image:
             return await self._run(
                 fork or self.warmer.warm_image, agent, self.warmer.warmed(conditions), optional=optional

@@ -106,7 +106,7 @@ def case_matrix(path: Path, against: Iterable[str | Path], fresh: Iterable[str |
     listed = _read_cases(task)
     if not task.solution or task.steps:
         raise UsageError("cases can't be traced through a task of several steps" if task.steps else NO_SOLUTION)
-    earlier, later = (find_solutions(paths, task, digest, notes) for paths in (against, fresh))
+    earlier, later = (find_solutions(paths, task, digest, options.secrets(), notes) for paths in (against, fresh))
     if both := [each.source for each in later if each.identity in {other.identity for other in earlier}]:
         raise UsageError(f"{both[0]} took part in the choice, so it is not fresh")
     solutions = [Solution("reference", "", "", "", oracle), *earlier, *later]

@@ -10,7 +10,7 @@ from benchvet.authoring.options import ScreenOptions, one_task
 from benchvet.authoring.quoting import is_quoted
 from benchvet.documents import read_text
 from benchvet.errors import TaskError, UsageError
-from benchvet.models.settings import OPENAI, ModelError
+from benchvet.models.settings import PROVIDERS, ModelError
 from benchvet.records import Record
 from benchvet.tasks.files import texts
 from benchvet.tasks.loading import read_instruction
@@ -73,10 +73,10 @@ async def _ask_all(options: ScreenOptions, material: dict[str, Any], _: object) 
     turns = asyncio.Semaphore(options.concurrency)
 
     async def ask_one(model: str) -> ModelPlan:
-        found, judge = ModelPlan(model=model), options.model_settings(options.reviewer or model, OPENAI)
+        found, judge = ModelPlan(model=model), options.model_settings(options.reviewer or model, PROVIDERS)
         try:
             async with turns:
-                found = found.changed(plan=await ask(options.model_settings(model, OPENAI), _PLAN, material))
+                found = found.changed(plan=await ask(options.model_settings(model, PROVIDERS), _PLAN, material))
                 if not found.plan.strip():
                     return found.changed(problem="it gave no plan")
                 verdict = await ask_for_json(judge, _JUDGE, {"trick": options.trick, "plan": found.plan})

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from benchvet.trials.causes import CTRF, statuses_in_report
 from benchvet.trials.images import prepared_image
 from benchvet.trials.logs import MAX_FILE_BYTES
 from benchvet.trials.outcome import Outcome
+from benchvet.trials.redaction import LostSecret, Secrets
 from benchvet.trials.trial import run_trial
 from benchvet.trials.workspace import is_clutter, workdir_of
 
@@ -40,7 +42,9 @@ class Solution:
     report: str = ""
 
 
-def find_solutions(paths: Iterable[str | Path], task: Task, digest: str, notes: list[str]) -> list[Solution]:
+def find_solutions(
+    paths: Iterable[str | Path], task: Task, digest: str, secrets: Secrets, notes: list[str]
+) -> list[Solution]:
     """Each path is a trial, a job, or a script that solves the task."""
     found = []
     for path in (Path(os.path.abspath(given)) for given in paths):
@@ -55,17 +59,18 @@ def find_solutions(paths: Iterable[str | Path], task: Task, digest: str, notes: 
             if trial.status != "scored" or trial.agent_timed_out or trial.stop_reason == "max_steps":
                 notes.append(f"{trial.folder} is left out: the agent did not finish, or was not graded")
             else:
-                found.append(_of_trial(trial, digest, notes))
+                found.append(_of_trial(trial, digest, secrets, notes))
     return list({solution.source: solution for solution in found}.values())
 
 
-def _of_trial(trial: TrialResult, digest: str, notes: list[str]) -> Solution:
+def _of_trial(trial: TrialResult, digest: str, secrets: Secrets, notes: list[str]) -> Solution:
     folder = Path(trial.folder or "")
     job = folder.parent.parent if folder.parent.name == "trials" else folder.parent
     about = f"{job.name}/{folder.name}", trial.label, str(folder), f"{trial.started_at} {trial.id}"
     if trial.task_digest != digest:
-        if (kept := folder / end_state.END_STATE).is_file() and not trial.left_processes:
-            return Solution(*about, agent=Replay(folder, end_state.unpack(kept.read_bytes())))
+        if (folder / end_state.END_STATE).is_file() and not trial.left_processes:
+            with suppress(LostSecret):
+                return Solution(*about, agent=Replay.of(folder, secrets))
         notes.append(f"{folder} can't be graded again from its files, so its own report stands")
     return Solution(*about, report=read_ends(str(folder / CTRF), MAX_FILE_BYTES).decode(errors="replace"))
 
@@ -85,7 +90,7 @@ async def grade_all(
     turns = asyncio.Semaphore(options.concurrency)
     async with prepared_image(backend, task, options.recipe(task), "with") as image:
         if isinstance(image, Outcome):
-            yield str(image.cause)
+            yield options.secrets().cut_text(str(image.cause))
             return
 
         async def grade(solution: Solution) -> dict[str, str] | str:
@@ -99,7 +104,8 @@ async def grade_all(
 
         async with backend.open(image) as untouched:
             shown = await _texts(untouched, workdir_of(task, image), task)
-        yield Graded([task.instruction, *shown], await asyncio.gather(*map(grade, solutions)))
+        statuses = await asyncio.gather(*map(grade, solutions))
+        yield Graded([task.instruction, *shown], options.secrets().cut_result(statuses))
 
 
 async def _texts(sandbox: Sandbox, workdir: str, task: Task) -> list[str]:

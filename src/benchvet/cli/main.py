@@ -1,7 +1,10 @@
 """The command line, and what it does with an error."""
 
+import io
 import json
+import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -21,6 +24,11 @@ for command in (*job_commands.COMMANDS, *reading_commands.COMMANDS, *authoring_c
 
 
 def main() -> None:
+    if sys.stdout is None:
+        click.echo("Error: standard output is closed", err=True)
+        sys.exit(_WRONG_CALL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(benchvet.main(standalone_mode=False))
     except click.ClickException as error:
@@ -33,7 +41,7 @@ def main() -> None:
     except Exception as error:
         from benchvet.api import SandboxError, UsageError
 
-        if isinstance(error, UsageError | SandboxError):
+        if isinstance(error, UsageError | SandboxError | OSError):
             click.echo(f"Error: {error}", err=True)
         else:
             # Python's own status for a crash is 1, which here means that a task is defective.
@@ -42,6 +50,10 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    if "--json" in sys.argv[1:]:
-        click.echo(json.dumps({"error": message}))
+    with suppress(OSError):
+        if "--json" in sys.argv[1:]:
+            click.echo(json.dumps({"error": message}))
+        sys.stdout.flush()
+    # What could not be written would fail again at the exit, and change the status.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

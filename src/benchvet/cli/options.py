@@ -37,6 +37,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 json_output = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 timeouts = choice("--timeouts", "count", "exclude", help="Whether a timed-out agent's trial is in the rates [count].")
+reward_key = click.option("--reward-key", metavar="KEY", help="The key of reward.json that is the reward [reward].")
 screening = together(
     click.option("--audit", metavar="AUDIT", help="Leave out the tasks whose controls failed in this audit."),
     many("--exclude-on", metavar="CODES", help="Also those with these proven findings."),
@@ -101,6 +102,7 @@ sandbox = together(
     click.option("--cache-limit", metavar="SIZE", help="Keep images within this, such as 20GB [half the room]."),
     many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
     many("--verifier-env", "--ve", "verifier_env", metavar="NAME[=VALUE]", help="A variable for the verifier."),
+    reward_key,
     choice("--resource-limits", "enforce", "ignore", help="The tasks' limits on CPU, memory and disk [enforce]."),
     choice(
         "--compose",

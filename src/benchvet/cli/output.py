@@ -1,6 +1,8 @@
 """Print what the API returns, and choose the exit status."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -13,6 +15,20 @@ Answer = Record | Path | list[api.Capability]
 
 
 def show(answer: Answer, as_json: bool) -> int:
+    try:
+        _print(answer, as_json)
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still buffered would fail again at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that has seen enough changes nothing about the answer.
+        if not isinstance(error, BrokenPipeError):
+            kept = f"; the job is stored in {job}" if (job := getattr(answer, "job", None)) else ""
+            raise api.UsageError(f"standard output can't be written: {error.strerror}{kept}") from None
+    return _status(answer)
+
+
+def _print(answer: Answer, as_json: bool) -> None:
     if not as_json:
         from benchvet.report.answers import print_answer
 
@@ -23,7 +39,6 @@ def show(answer: Answer, as_json: bool) -> int:
         click.echo(json.dumps({"path": str(answer)}))
     else:
         click.echo(json.dumps({"capabilities": [capability.model_dump() for capability in answer]}, indent=1))
-    return _status(answer)
 
 
 def _status(answer: Answer) -> int:

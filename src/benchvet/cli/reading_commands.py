@@ -13,6 +13,7 @@ from benchvet.cli.calling import answer
 @click.option("--k", "-k", "k", type=int, multiple=True, metavar="K", help="Give pass@K and pass^K; may repeat.")
 @options.timeouts
 @options.screening
+@options.reward_key
 @click.option("--cutoff", metavar="DATE", help="Compare the tasks published before and after this day.")
 @click.option("--dates", metavar="FILE", help="A CSV file of tasks and their dates, for --cutoff.")
 @options.json_output
@@ -28,6 +29,7 @@ def results(jobs: tuple[str, ...], as_json: bool, **values: Any) -> int:
 @click.option("--b", "b_label", metavar="LABEL", help="The same for B.")
 @options.timeouts
 @options.screening
+@options.reward_key
 @options.json_output
 def compare(a_label: str | None, b_label: str | None, as_json: bool, **values: Any) -> int:
     """Show what changed from A to B, for two runs or two audits."""
@@ -40,6 +42,7 @@ def compare(a_label: str | None, b_label: str | None, as_json: bool, **values: A
 @click.option("-f", "--format", "kind", metavar="FORMAT", help="html, markdown, sarif or tsv [by the file's suffix].")
 @options.timeouts
 @options.screening
+@options.reward_key
 @options.json_output
 def report(path: str, output: str | None, kind: str | None, as_json: bool, **values: Any) -> int:
     """Write an audit or a run as one HTML page, or as Markdown, SARIF or TSV."""

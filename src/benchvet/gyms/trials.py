@@ -117,13 +117,19 @@ class _Attempt:
         messages.append({"role": "user", "content": task.user_prompt})
         async with connect(model) as client:
             for _ in range(model.max_steps):
-                message = await client.answer(messages, tools)
+                try:
+                    message = await client.answer(messages, tools)
+                except ModelError:
+                    if not client.relay.limit:
+                        raise
+                    self.known["stop_reason"] = client.relay.limit
+                    return
                 self.known["usage"], self.response = client.relay.usage, message.content or ""
                 messages.append(message.model_dump(exclude_none=True))
                 if self.response:
                     self.trajectory.add("agent_message", text=self.response)
                 if not message.tool_calls:
-                    self.known["stop_reason"] = "end_turn"
+                    self.known["stop_reason"] = client.relay.limit or "end_turn"
                     return
                 for asked in message.tool_calls:
                     reply = await self._call(

@@ -20,14 +20,16 @@ from benchvet.tasks.files import HARBORS_DIGEST
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials import causes
-from benchvet.trials.grading import judge_reward
+from benchvet.trials.grading import Grading, judge_reward, reading_of
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
-from benchvet.trials.reward import reward_from
+from benchvet.trials.reward import reward_from, unclear_mean
+from benchvet.trials.verifying import settled
 
 _MAX_DEPTH = 4
 _MAX_LOG_BYTES = 1 << 20
 # Harbor's exception types and BenchFlow's error categories. The first row that matches decides.
 _ERRORS = [
+    (Kind.MODEL_LIMIT, "Context(?:Window|Length)|Output(?:Token|Length)|Refusal|ContentPolicy|context_"),
     (Kind.RATE_LIMIT, "RateLimit|UsageLimit|rate_limit"),
     (Kind.AUTH, "Authentication|provider_auth"),
     (Kind.PROVIDER, "Api|Model|NetworkConnection|provider_|api_error"),
@@ -42,15 +44,18 @@ _OF_THE_PROVIDER = (Kind.RATE_LIMIT, Kind.AUTH, Kind.PROVIDER)
 Json = dict[str, Any]
 
 
-def open_run(path: str | Path) -> Run:
-    """A job of any of the three runners."""
+def open_run(path: str | Path, reward_key: str | None = None) -> Run:
+    """A job of any of the three runners. Ours have read their rewards already."""
     folder = Path(os.path.abspath(path))
     if is_job(folder):
-        return Run.of(Job.open(folder))
+        run = Run.of(Job.open(folder))
+        if reward_key and run.options.get("reward_key") != reward_key:
+            raise UsageError(f"{folder} was graded without --reward-key {reward_key}; give that to `benchvet regrade`")
+        return run
     trials, notes, attempts, runner = [], list[str](), Counter[tuple[str, str]](), ""
     for trial_folder, values in _trial_files(str(folder), _MAX_DEPTH, notes):
         runner = "Harbor" if "trial_name" in values else "BenchFlow"
-        trial = _from_either(trial_folder, values)
+        trial = _from_either(trial_folder, values, reward_key)
         attempts[trial.label, trial.task] += 1
         trials.append(trial.changed(attempt=attempts[trial.label, trial.task]))
     if not trials:
@@ -63,16 +68,16 @@ def read_trial(folder: Path) -> TrialResult | None:
     values = read_json(folder / "result.json")
     if isinstance(values, dict) and "format_version" in values:
         return read_result(folder, TrialResult)
-    return _from_either(str(folder), values) if _is_trial(values) else None
+    return _from_either(str(folder), values, None) if _is_trial(values) else None
 
 
 def _is_trial(values: Any) -> bool:
     return isinstance(values, dict) and ("trial_name" in values or "rollout_name" in values)
 
 
-def _from_either(folder: str, values: Json) -> TrialResult:
+def _from_either(folder: str, values: Json, reward_key: str | None) -> TrialResult:
     try:
-        return (_from_harbor if "trial_name" in values else _from_benchflow)(folder, values)
+        return (_from_harbor if "trial_name" in values else _from_benchflow)(folder, values, reward_key)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise UsageError(f"{folder}/result.json is damaged: {error!r}"[:500]) from None
 
@@ -103,7 +108,7 @@ def _task_near(job: str, given: str) -> Task | None:
     return None
 
 
-def _from_harbor(folder: str, values: Json) -> TrialResult:
+def _from_harbor(folder: str, values: Json, reward_key: str | None) -> TrialResult:
     error, agent, tokens = (values.get(key) or {} for key in ("exception_info", "agent_info", "agent_result"))
     kind = error.get("exception_type") or ""
     timed_out = kind == "AgentTimeoutError"
@@ -112,11 +117,12 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     task = _task_near(os.path.dirname(folder), given)
     rewards = (values.get("verifier_result") or {}).get("rewards")
     is_invalid = values.get("reward_valid") is False and not kind.startswith(("Reward", "Verifier"))
+    is_invalid &= not (cause and cause.kind == Kind.MODEL_LIMIT)
     if is_invalid or (cause and cause.kind in _OF_THE_PROVIDER):
         outcome = Outcome("errored", cause=cause or Cause(Kind.AGENT, "Harbor marked the reward as invalid"))
     else:
         was_graded = bool(values.get("verifier")) or kind.startswith(("Reward", "Verifier"))
-        outcome = _judged(folder, rewards, cause, was_graded, task)
+        outcome = _judged(folder, rewards, cause, was_graded, task, reward_key, agent.get("name") == "oracle")
     lock = read_json(f"{folder}/lock.json")["task"] if os.path.isfile(f"{folder}/lock.json") else {}
     name = os.path.basename(given.rstrip("/")) or values["task_name"].rpartition("/")[2]
     return TrialResult(
@@ -132,7 +138,7 @@ def _from_harbor(folder: str, values: Json) -> TrialResult:
     )
 
 
-def _from_benchflow(folder: str, values: Json) -> TrialResult:
+def _from_benchflow(folder: str, values: Json, reward_key: str | None) -> TrialResult:
     settings = read_json(f"{folder}/config.json") if os.path.isfile(f"{folder}/config.json") else {}
     timed_out = "timeout" in (values.get("error_category") or "")
     cause = None
@@ -144,7 +150,9 @@ def _from_benchflow(folder: str, values: Json) -> TrialResult:
     else:
         if graded := bool(values.get("verifier_error")):
             cause = _cause(values.get("verifier_error_category") or "", values["verifier_error"])
-        outcome = _judged(folder, values.get("rewards"), cause, graded, task)
+        outcome = _judged(
+            folder, values.get("rewards"), cause, graded, task, reward_key, values.get("agent") == "oracle"
+        )
     fields = _common(folder, values["task_name"], values, outcome, task)
     if outcome.status == "scored" and isinstance(passed := (values.get("scoring") or {}).get("passed"), bool):
         fields["passed"] = passed
@@ -186,15 +194,34 @@ def _cause(name: str, message: str | None) -> Cause:
     return Cause(kind, f"{name}: {' '.join((message or '').split())[:300]}")
 
 
-def _judged(folder: str, rewards: Json | None, cause: Cause | None, was_graded: bool, task: Task | None) -> Outcome:
+def _judged(
+    folder: str,
+    rewards: Json | None,
+    cause: Cause | None,
+    was_graded: bool,
+    task: Task | None,
+    reward_key: str | None,
+    is_reference: bool,
+) -> Outcome:
+    """No control can be run here, so a trial that met trouble is left for the task's other trials to decide."""
+    reading = reading_of(task, reward_key)
+    if not rewards and cause and cause.kind == Kind.MODEL_LIMIT:
+        return Outcome("unscored").failed(cause, reading.bounds[0])
     if not rewards and not was_graded:
         return Outcome("errored", cause=cause or Cause(Kind.RUNNER, "the trial was not graded"))
-    reward = reward_from(rewards) if rewards else cause or Cause(Kind.NO_REWARD, "none was recorded")
-    is_full = not isinstance(reward, Cause) and reward.value >= (task.full_reward if task else 1)
+    reward = reward_from(rewards, reading) if rewards else cause or Cause(Kind.NO_REWARD, "none was recorded")
+    is_full = not isinstance(reward, Cause) and reading.is_full(reward.value)
     logs = {} if is_full else {VERIFIER_LOG: read_ends(f"{folder}/{VERIFIER_LOG}", _MAX_LOG_BYTES)}
     downloads = causes.downloads(task.tests.texts.get(TEST_SCRIPT, "")) if task else True
-    grading = judge_reward(Outcome("unscored", logs=logs), reward, task, downloads)
-    if not grading.setup_failure:
-        return grading.outcome
-    note = "the runner's 0 is left out, as its tests never ran; whether the agent caused that can't be tried here"
-    return Outcome("unscored", cause=grading.setup_failure, notes=(note,) * bool(rewards))
+    grading = judge_reward(Outcome("unscored", logs=logs), reward, reading, downloads)
+    if grading.trouble and grading.outcome.cause == grading.trouble:
+        return _troubled(grading, is_reference)
+    if grading.is_mean and not (is_reference and is_full):
+        return grading.outcome.unscored(unclear_mean(grading.outcome.rewards), is_undecided=True)
+    return grading.outcome
+
+
+def _troubled(grading: Grading, is_reference: bool) -> Outcome:
+    assert grading.trouble
+    is_the_runners = grading.trouble.kind in (Kind.RUNNER, Kind.START)
+    return settled(grading, False if is_reference or is_the_runners else None)

@@ -20,9 +20,11 @@ def read_layers(kind: type[Record], files: Iterable[str | Path]) -> dict[str, An
     merged: dict[str, Any] = {}
     for file in files:
         layer = read_yaml(file)
-        if not isinstance(layer, dict | None):
+        if layer is None:
+            raise UsageError(f"{file} is empty; it must be a map from options to values")
+        if not isinstance(layer, dict):
             raise UsageError(f"{file} must be a map from options to values")
-        for key, value in (layer or {}).items():
+        for key, value in layer.items():
             name = str(key).lstrip("-").replace("-", "_")
             if (name := _FLAGS.get(name, name)) not in kind.model_fields:
                 (nearest,) = difflib.get_close_matches(name, [*kind.model_fields, *_FLAGS], 1, 0)

@@ -1,6 +1,8 @@
 """What a user can set. The command line and the Python API take the same options."""
 
+import os
 import re
+import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -21,6 +23,7 @@ from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Refusal, Task
 from benchvet.tasks.support import docker_features
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.redaction import Secrets
 from benchvet.trials.verifying import NEEDS_A_REVIEWER
 
 Size = Annotated[int, BeforeValidator(lambda size: parse_size(size) if isinstance(size, str) else size), Field(ge=0)]
@@ -66,6 +69,9 @@ class JobOptions(ModelOptions):
     def with_absolute(self, *names: str) -> Self:
         return self.changed(**{name: path.expanduser().absolute() for name in names if (path := getattr(self, name))})
 
+    def secrets(self) -> Secrets:
+        return Secrets(tuple(filter(None, [self.api_key_env])))
+
     def host(self, work: Work) -> Iterator[Any]:
         """Do a job's work, and yield what it yields."""
         return host_inline(work, nullcontext)
@@ -85,6 +91,7 @@ class Options(JobOptions):
     rebuild: bool = False
     pass_env: tuple[str, ...] = ()
     verifier_env: Variables = ()
+    reward_key: Annotated[str, Field(min_length=1)] | None = None
     resource_limits: Literal["enforce", "ignore"] = "enforce"
     compose: Literal["full", "main-only", "trusted"] = "full"
     verifier_sandbox: Literal["task", "separate"] = "task"
@@ -115,10 +122,13 @@ class Options(JobOptions):
         halves = (base.partition("=") for base in self.bases)
         return self.changed(bases=tuple(f"{glob}={places.get(Path(image), image)}" for glob, _, image in halves))
 
+    def secrets(self) -> Secrets:
+        return Secrets((*super().secrets().names, *self.pass_env, *of_the_host(self.verifier_env)))
+
     def needed_variables(self) -> list[str]:
         """The host's that a job reads."""
         reviewer = self.settings_of(self.reviewer)
-        return [*self.conditions().secret_variables, *filter(None, [reviewer.key_variable if reviewer else None])]
+        return [*self.secrets().names, *filter(None, [reviewer.key_variable if reviewer else None])]
 
     def require_sandbox(self) -> None:
         if not self.ray:
@@ -160,7 +170,8 @@ class Options(JobOptions):
             agent_time_scale=self.agent_timeout_multiplier or self.timeout_multiplier,
             verifier_time_scale=self.verifier_timeout_multiplier or self.timeout_multiplier,
             passed_variables=self.pass_env,
-            secret_variables=(*self.pass_env, *of_the_host(self.verifier_env)),
+            secrets=self.secrets(),
+            reward_key=self.reward_key,
             verifier_env=values_of(self.verifier_env, "--verifier-env"),
             reviewer=self.settings_of(self.reviewer),
             limited=self.resource_limits == "enforce",
@@ -180,7 +191,7 @@ class Options(JobOptions):
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
-        for name in ("sandbox", "resource_limits", "compose", "verifier_sandbox", "reviewer"):
+        for name in ("sandbox", "resource_limits", "compose", "verifier_sandbox", "reviewer", "reward_key"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", value]
         if self.reviewer:
@@ -198,6 +209,11 @@ def _locate_tar(base: str) -> str:
     if not image.endswith((".tar", ".tar.gz", ".tgz", ".tar.xz")) and not image.startswith(("/", ".", "~")):
         return base
     tar = Path(image).expanduser().absolute()
-    if not tar.is_file():
-        raise UsageError(f"the base {image} does not exist")
+    if not os.path.isfile(tar):
+        raise UsageError(f"the base {image} {'is not a file' if os.path.exists(tar) else 'does not exist'}")
+    try:
+        if not tarfile.is_tarfile(tar):
+            raise UsageError(f"the base {image} is not a tar of a root file system")
+    except OSError as error:
+        raise UsageError(f"the base {image} can't be read: {error.strerror}") from None
     return f"{glob}={tar}"

@@ -15,7 +15,7 @@ from benchvet.records import Record
 from benchvet.scoring.screening import Screening
 from benchvet.trials.skills import Arm
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 JobKind = Literal["run", "audit"]
 
 

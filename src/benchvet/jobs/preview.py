@@ -29,7 +29,7 @@ class Preview(Record):
 def preview_tasks(listing: Listing, options: Options) -> Preview:
     return Preview(
         options=options.stored(),
-        tasks=[_preview(path, options) for path in listing.tasks],
+        tasks=[options.secrets().cut_result(_preview(path, options)) for path in listing.tasks],
         left_out=[path.name for path in listing.left_out],
         left_out_because={path.name: why for path, why in listing.left_out.items()},
         notes=listing.notes,

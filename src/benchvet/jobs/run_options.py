@@ -17,6 +17,7 @@ from benchvet.models.settings import ModelSettings
 from benchvet.scoring.summary import Timeouts
 from benchvet.tasks.model import Task
 from benchvet.trials.conditions import Conditions, Rules
+from benchvet.trials.redaction import Secrets
 from benchvet.trials.skills import Arm
 
 if TYPE_CHECKING:
@@ -47,7 +48,9 @@ class RunOptions(Options):
         if not isinstance(harness := find_agent(self.agent), Harness):
             return options
         if model := self.settings_for(harness):
-            options = options.changed(api_base=model.base, api_key_env=model.key_variable, model=model.name)
+            options = options.changed(
+                api_base=model.base, api_key_env=model.key_variable, model=model.name, api=model.api
+            )
         return options.changed(trials=self.trials if "trials" in self.model_fields_set else _TRIALS_OF_A_MODEL)
 
     def check_agent(self) -> None:
@@ -65,7 +68,7 @@ class RunOptions(Options):
             raise UsageError("--agent-env would put the API key in the sandbox; the relay adds it by itself")
 
     def settings_for(self, harness: Harness) -> ModelSettings | None:
-        return self.model_settings(self.model, harness.provider) if self.model else None
+        return self.model_settings(self.model, harness.providers) if self.model else None
 
     def parts_in(self, task: Task) -> "list[Part]":
         """The models that will act. A task's own turns are played by any agent but nop and a script."""
@@ -79,7 +82,7 @@ class RunOptions(Options):
                 if not isinstance(harness, Harness) or not (name := turn.role.model or self.model):
                     raise UsageError("it needs an agent that drives a model, and a model in the role or from -m")
                 model = self.changed(effort=turn.role.reasoning_effort or self.effort).model_settings(
-                    name, harness.provider
+                    name, harness.providers
                 )
             except UsageError as error:
                 raise TaskError(f"the role of {turn.role.agent}: {error}") from None
@@ -94,6 +97,7 @@ class RunOptions(Options):
         return ("with", "without") if self.skills == "both" else (self.skills,)
 
     def conditions(self) -> Conditions:
-        conditions = super().conditions()
-        secrets = (*conditions.secret_variables, *of_the_host(self.agent_env), *filter(None, [self.api_key_env]))
-        return replace(conditions, rules=self.rules, agent_user=self.agent_user, secret_variables=secrets)
+        return replace(super().conditions(), rules=self.rules, agent_user=self.agent_user)
+
+    def secrets(self) -> Secrets:
+        return Secrets((*super().secrets().names, *of_the_host(self.agent_env)))

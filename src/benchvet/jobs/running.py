@@ -32,6 +32,7 @@ _KEPT_SCRIPT = "agent-script"
 
 def create_run(paths: Iterable[str | Path], options: RunOptions, screening: Screening | None) -> Job:
     options.check_variables()
+    screening = screening and screening.under([options.rules])
     listing = select_tasks(paths, options, screening)
     if screening:
         named = {task.name for task, why in listing.left_out.items() if why == screening.left_out.get(task.name)}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.protocol import AGENT_LOGS, Agent
 from benchvet.agents.registry import CONTROLS
-from benchvet.agents.scripted import NO_SOLUTION, oracle
+from benchvet.agents.scripted import NO_SOLUTION, Script, oracle
 from benchvet.agents.trajectory import LINES, Trajectory
 from benchvet.errors import TaskError, UsageError
 from benchvet.jobs.plan import Unit
@@ -25,16 +25,24 @@ from benchvet.sandbox.protocol import Architecture, Entry, Image, Sandbox
 from benchvet.tasks import files
 from benchvet.tasks.model import Task
 from benchvet.tasks.support import calls_models, caveats
-from benchvet.trials import logs, skills
+from benchvet.trials import skills
 from benchvet.trials.conditions import Hook
+from benchvet.trials.controls import ControlRuns
 from benchvet.trials.disk import DISTURBED
 from benchvet.trials.end_state import EndStateKeeper
 from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Cause, Kind, Outcome
+from benchvet.trials.redaction import LostSecret
 from benchvet.trials.trial import run_trial
 
 if TYPE_CHECKING:
     from benchvet.agents.cast import Part
+
+_STOPS = {
+    "context_overflow": "the model's context overflowed",
+    "max_tokens": "the model's answer reached the output limit",
+    "refusal": "the model or its provider refused to go on",
+}
 
 
 async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, context: Context) -> Finished:
@@ -49,6 +57,8 @@ async def run_unit(agent: Agent | Harness, options: RunOptions, unit: Unit, cont
     try:
         async with attempt.turn:
             outcome = await attempt.run(agent)
+    except LostSecret as error:
+        outcome = Outcome("errored", cause=Cause(Kind.AGENT, f"the script can't be run: {error}"))
     except (TaskError, UsageError, OSError) as error:
         outcome = Outcome("errored", cause=Cause(Kind.DISK if "No space left" in str(error) else Kind.TASK, str(error)))
     except Exception as error:  # One odd task must not end the run of the others.
@@ -116,6 +126,8 @@ class _Attempt:
         self.notes += [f"the image is for {image.architecture}, and ran under emulation"] * image.is_emulated
         if parts or isinstance(agent, Harness):
             return await self._run_models(task, image, parts)
+        if isinstance(agent, Script):
+            agent = Script(self.options.secrets().unseal(agent.content))
         return await self._run_trial(task, image, agent, ())
 
     async def _run_trial(
@@ -123,14 +135,27 @@ class _Attempt:
     ) -> Outcome:
         conditions = self.options.conditions()
         # One end state can't stand for several steps.
-        keeper = EndStateKeeper(0 if task.steps else self.options.keep_mb, conditions.secret_variables, own_paths)
-        hooks = (keeper.keep, *more, *([self._become_grader] if self.context.graders else []))
-        conditions = replace(conditions, before_grading=hooks, agent_env=self.options.agent_variables())
-        outcome = await run_trial(self.context.backend, task, image, agent, conditions)
+        keeper = EndStateKeeper(0 if task.steps else self.options.keep_mb, conditions.secrets, own_paths)
+        conditions = replace(
+            conditions,
+            before_grading=(*more, *([self._become_grader] if self.context.graders else [])),
+            agent_env=self.options.agent_variables(),
+            keeper=keeper,
+            artifact_folder=self.context.job.draft_folder(self.unit),
+            wait_for_quiet=self._wait_for_quiet,
+        )
+        shared = self.context.scopes[self.unit.path].controls
+        controls = shared.setdefault((self.known["task_digest"], self.unit.skills), ControlRuns())
+        outcome = await run_trial(self.context.backend, task, image, agent, conditions, controls)
         self.files |= keeper.files
         self.known["replaced_files"] = keeper.replaced
         self.notes += keeper.notes
         return outcome
+
+    async def _wait_for_quiet(self) -> None:
+        await self.turn.aclose()
+        for slots in filter(None, (self.context.slots, self.context.graders)):
+            await self.turn.enter_async_context(slots.take(alone=True))
 
     async def _become_grader(self, _: Sandbox) -> None:
         assert self.context.graders
@@ -141,7 +166,7 @@ class _Attempt:
         from benchvet.agents.cast import Cast  # Its libraries take half a second to load.
 
         live = self.context.job.draft_folder(self.unit) / LINES
-        trajectory = Trajectory(live, partial(logs.redact_text, names=self.options.conditions().secret_variables))
+        trajectory = Trajectory(live, self.options.secrets().cut_text)
         cast, harness = Cast(parts, trajectory, self.unit.skills == "with", self.options.told_to_cheat), parts[0][0]
         if task.turns:
             self.notes.append(calls_models(task))
@@ -168,6 +193,7 @@ class _Attempt:
             self.files |= trajectory.files(about, usage)
         if "max_steps" in reasons:
             self.notes.append(f"the agent was stopped after {self.options.max_steps} steps, and then graded")
+        self.notes += [f"{stop}, and the trial was graded" for reason, stop in _STOPS.items() if reason in reasons]
         if outcome.status == "scored" and not trajectory.tool_calls:
             self.notes.append("the agent called no tool")
         return outcome

@@ -5,7 +5,7 @@ import errno
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterator, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +18,11 @@ from benchvet.jobs.store import Job
 from benchvet.once import Once
 from benchvet.records import Record
 from benchvet.sandbox.protocol import Backend
+from benchvet.trials.controls import ControlRuns
 from benchvet.trials.disk import FULL_BYTES
+from benchvet.trials.end_state import END_STATE
+from benchvet.trials.outcome import VERIFIER_LOG
+from benchvet.trials.redaction import Secrets
 
 _SECONDS_FOR_ROOM = 10
 _SECONDS_WORTH_A_SYNC = 5
@@ -30,6 +34,7 @@ class TaskScope(AsyncExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.once = Once()
+        self.controls: dict[Hashable, ControlRuns] = {}
 
     async def aclose(self) -> None:
         await self.once.aclose()
@@ -57,6 +62,18 @@ class Finished:
     """Why no other unit is worth running."""
     again: bool = False
     """Whether something else on the machine has spoiled it, so that it gets one more try."""
+
+    def without(self, secrets: Secrets) -> "Finished":
+        """All that a job stores or prints of a unit has passed through here."""
+        files = {}
+        for name, data in self.files.items():
+            is_ours = name.endswith((VERIFIER_LOG, END_STATE)) or "/" not in name
+            if name.endswith(".sh"):
+                data = secrets.cut_fragments(secrets.seal(data))
+            elif name != END_STATE:
+                data = secrets.cut(data)
+            files[name if is_ours else secrets.seal_path(name)] = data
+        return replace(self, result=secrets.cut_result(self.result), files=files, stop=secrets.cut_result(self.stop))
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ def execute(
 
         events = spread(job, options, executor, graders)
     else:
-        events = options.host(partial(work_through, job, executor, options.concurrency, graders))
+        events = options.host(partial(work_through, job, executor, options.concurrency, graders, options.secrets()))
     for progress in events:
         stopped = stopped or progress.stopped
         if on_progress:
@@ -121,7 +138,7 @@ async def _keep(job: Job, unit: Unit, finished: Finished, *, durable: bool) -> F
 
 
 async def work_through(
-    job: Job, executor: Executor, concurrency: int, graders: int | None, backend: Backend
+    job: Job, executor: Executor, concurrency: int, graders: int | None, secrets: Secrets, backend: Backend
 ) -> AsyncGenerator[Progress, None]:
     """A task's units follow each other in the plan, so its image is made once, used, and let go."""
     context = Context(job, backend, Slots(concurrency), Slots(graders) if graders else None)
@@ -130,7 +147,7 @@ async def work_through(
 
     async def attempt(unit: Unit) -> Finished:
         started = time.monotonic()
-        finished = await executor(unit, context)
+        finished = (await executor(unit, context)).without(secrets)
         return await _keep(job, unit, finished, durable=time.monotonic() - started > _SECONDS_WORTH_A_SYNC)
 
     async def run(unit: Unit) -> Finished:

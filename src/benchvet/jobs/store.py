@@ -112,6 +112,8 @@ class Job:
 
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"{folder} is read-only; copy it to go on with it, or read it with `results` or `report`")
     try:
         with FileLock(folder / ".lock", blocking=False):
             yield

@@ -28,6 +28,10 @@ class TrialResult(Record):
     cause_kind: Kind | None = None
     failed_tests: tuple[str, ...] = ()
     rewards: dict[str, float] = {}
+    is_undecided: bool = False
+    """Whether it is unscored only for want of a control, which another trial of the task may supply."""
+    unscored_rewards: dict[str, float] = {}
+    """What the verifier gave such a trial."""
     agent: str
     agent_version: str | None = None
     model: str | None = None
@@ -87,7 +91,9 @@ def outcome_fields(outcome: Outcome) -> Mapping[str, Any]:
         "cause": outcome.cause and str(outcome.cause),
         "cause_kind": outcome.cause and outcome.cause.kind,
         "failed_tests": outcome.failed_tests,
-        "rewards": dict(outcome.rewards),
+        "rewards": dict(outcome.rewards) if outcome.status == "scored" else {},
+        "is_undecided": outcome.is_undecided,
+        "unscored_rewards": dict(outcome.rewards) if outcome.is_undecided else {},
     }
 
 

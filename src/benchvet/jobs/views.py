@@ -9,6 +9,7 @@ from typing import Any, Self
 from benchvet.errors import UsageError
 from benchvet.findings import Evidence
 from benchvet.jobs.cutoff import Cutoff
+from benchvet.jobs.deciding import decided
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.jobs.store import Job, read_record
 from benchvet.jobs.trial_result import TrialResult
@@ -19,7 +20,7 @@ from benchvet.scoring.screening import Screening
 from benchvet.scoring.summary import Statistics, Timeouts, pass_rate, summarise
 from benchvet.tasks.files import is_other_version
 
-_SHOWN_SETTINGS = ("resource_limits", "compose", "skills", "effort", "max_steps", "max_output_tokens")
+_SHOWN_SETTINGS = ("resource_limits", "compose", "skills", "effort", "max_steps", "max_output_tokens", "reward_key")
 SCAN = "scan.json"
 
 
@@ -111,7 +112,8 @@ class Results(Record):
         if not runs or any(k < 1 for k in ks):
             raise UsageError("k must be 1 or more" if runs else "name a job")
         timeouts, screening = timeouts or _own_rule(runs), screening or runs[0].screening
-        trials = [trial for run in runs for trial in run.trials]
+        trials = decided([trial for run in runs for trial in run.trials])
+        screening = screening and screening.under({trial.rules for trial in trials})
         notes = [note for run in runs for note in run.notes]
         current = _newest_versions(trials, notes)
         counted = grouped(trusted(current, screening), lambda trial: trial.label)

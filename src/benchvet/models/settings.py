@@ -4,22 +4,35 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 from benchvet.errors import UsageError
 from benchvet.records import Record
 
+Api = Literal["openai", "anthropic", "google"]
+
 
 @dataclass(frozen=True)
 class Provider:
-    prefix: str
+    api: Api
+    prefixes: tuple[str, ...]
     base: str
     base_variable: str
     key_variable: str
 
 
-OPENAI = Provider("openai/", "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY")
-ANTHROPIC = Provider("anthropic/", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY")
-GOOGLE = Provider("google/", "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY")
+OPENAI = Provider("openai", ("openai",), "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+ANTHROPIC = Provider(
+    "anthropic", ("anthropic",), "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
+)
+GOOGLE = Provider(
+    "google",
+    ("google", "gemini"),
+    "https://generativelanguage.googleapis.com",
+    "GOOGLE_GEMINI_BASE_URL",
+    "GEMINI_API_KEY",
+)
+PROVIDERS = (OPENAI, ANTHROPIC, GOOGLE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,11 @@ class ModelSettings:
     retries: int
     timeout: float
     """Seconds that the endpoint may stay silent."""
+    api: Api = "openai"
+
+    @property
+    def is_at_openai(self) -> bool:
+        return (urlsplit(self.base).hostname or "").endswith((".openai.com", ".azure.com"))
 
     def key(self) -> str:
         if not self.key_variable:
@@ -60,6 +78,8 @@ class Usage(Record):
 
 
 FailureKind = Literal["agent", "provider", "rate-limit", "auth"]
+ModelLimit = Literal["context_overflow", "max_tokens", "refusal"]
+"""An end that is the model's own, so that its trial is graded and counts."""
 
 
 class ModelError(Exception):

@@ -47,8 +47,14 @@ _BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {
 }
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit with 1, which here means that a task is defective."""
+        raise BrokenPipeError
+
+
 def print_answer(answer: object) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = _Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, 110)
     match answer:

@@ -68,7 +68,9 @@ def freeze_blocks(freeze: Freeze) -> Iterator[Block]:
 
 def _tally(runs: list[StudyRun]) -> str:
     counted = [run for run in runs if run.counted]
-    return f"{sum(run.passed for run in counted)} of {len(counted)}"
+    passes = sum(run.passed for run in counted)
+    beside = f" ({passes} of {len(runs)} with the others as failures)" if len(counted) < len(runs) else ""
+    return f"{passes} of {len(counted)}{beside}"
 
 
 def study_blocks(study: Study) -> Iterator[Block]:

@@ -57,6 +57,8 @@ def _statistics(statistics: Statistics, timeouts: Timeouts) -> Iterator[str]:
         yield "in no rate: " + ", ".join(f"{number} {kind}" for kind, number in statistics.exclusions.items())
     if statistics.pass_rate:
         yield f"pass rate {percent(statistics.pass_rate)}, from {count(statistics.counted_trials, 'trial')}"
+    if statistics.exclusions:
+        yield f"with the trials in no rate as failures: {percent(statistics.pass_rate_with_left_out)}"
     if statistics.timed_out:
         other: Timeouts = "exclude" if timeouts == "count" else "count"
         beside = f"if {_TIMEOUTS[other]}: {percent(statistics.pass_rate_by_timeouts[other])}"
@@ -67,6 +69,8 @@ def _statistics(statistics: Statistics, timeouts: Timeouts) -> Iterator[str]:
     if statistics.mean_reward is not None:
         tasks = count(statistics.scored_tasks, "task")
         yield f"mean reward {statistics.mean_reward:.3f} over {tasks}{_interval(statistics.mean_reward_interval)}"
+    if statistics.mean_rewards.keys() - {"reward"}:
+        yield "mean by key: " + names([f"{key} {mean:.3f}" for key, mean in statistics.mean_rewards.items()], 30)
     for rate in statistics.pass_rates if statistics.pass_rate else ():
         if rate.pass_at_k is None or rate.pass_all_k is None:
             yield f"pass@{rate.k}: no task has {rate.k} scored trials"
@@ -97,8 +101,15 @@ def _caveats(trials: Sequence[TrialResult]) -> list[str]:
     return [f"{caveat} ({count(number, 'trial')})" for caveat, number in Counter(caveats).most_common()]
 
 
-def _pairing(pairing: Pairing, a: str, b: str) -> list[str]:
+def _difference(pairing: Pairing, a: str, b: str) -> list[str]:
     lines = [f"difference {points(pairing.difference)}", f"{a}: {percent(pairing.a)}", f"{b}: {percent(pairing.b)}"]
+    if pairing.difference_with_left_out != pairing.difference:
+        lines.append(f"with the trials in no rate as failures: {points(pairing.difference_with_left_out)}")
+    return lines
+
+
+def _pairing(pairing: Pairing, a: str, b: str) -> list[str]:
+    lines = _difference(pairing, a, b)
     lists = {"better": pairing.gained, "worse": pairing.lost, "not counted on both sides": pairing.unpaired}
     return lines + [f"{what}: {names(tasks, 50)}" for what, tasks in lists.items() if tasks]
 
@@ -115,7 +126,7 @@ def _cutoff(cutoff: Cutoff) -> Block:
 def _closing(results: Results) -> Iterator[str]:
     settings = dict(results.settings)
     if not any(trial.model for trial in results.trials):
-        settings = {name: settings[name] for name in ("resource_limits", "compose") if name in settings}
+        settings = {name: settings[name] for name in ("resource_limits", "compose", "reward_key") if name in settings}
     shown = {**settings, "timeouts": results.timeouts}
     yield "Settings: " + ", ".join(f"{name.replace('_', '-')} {value}" for name, value in shown.items())
     yield from results.notes
@@ -133,7 +144,7 @@ def _closing(results: Results) -> Iterator[str]:
 
 def comparison_blocks(comparison: RunComparison) -> Iterator[Block]:
     a, b = f"A, {comparison.a_label} in {comparison.a_job}", f"B, {comparison.b_label} in {comparison.b_job}"
-    yield Block(f"B less A, with timed-out trials {_TIMEOUTS[comparison.timeouts]}", _pairing(comparison, a, b)[:3])
+    yield Block(f"B less A, with timed-out trials {_TIMEOUTS[comparison.timeouts]}", _difference(comparison, a, b))
     flipped = [(pair.task, f"{pair.a:.0%}", f"{pair.b:.0%}") for pair in comparison.pairs if pair.a != pair.b]
     yield Block("Tasks that flipped", (), ("task", "A", "B"), flipped)
     yield Block("Left out of both", (), ("task", "cause"), [*comparison.left_out.items()])

@@ -21,11 +21,13 @@ def _cell(value: object) -> str:
 
 def _rows(subject: Audit | Results) -> Iterator[Sequence[object]]:
     if isinstance(subject, Results):
-        yield (*_OF_A_TRIAL, "input_tokens", "output_tokens", "left_out")
+        yield (*_OF_A_TRIAL, "input_tokens", "output_tokens", "left_out", "pass_rate", "pass_rate_with_left_out")
         counted = {id(trial) for trial in subject.counted()}
         for trial in subject.trials:
             tokens = (trial.usage.input_tokens, trial.usage.output_tokens) if trial.usage else (None, None)
-            yield (*(getattr(trial, name) for name in _OF_A_TRIAL), *tokens, id(trial) not in counted)
+            statistics = subject.statistics[trial.label]
+            rates = (rate and rate.value for rate in (statistics.pass_rate, statistics.pass_rate_with_left_out))
+            yield (*(getattr(trial, name) for name in _OF_A_TRIAL), *tokens, id(trial) not in counted, *rates)
         return
     yield ("task", "verdict", "reason", *_OF_A_FINDING, "task_digest")
     for task in subject.tasks:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from benchvet.cache import cache_dir
+from benchvet.cache import make_cache
 from benchvet.errors import UsageError
 from benchvet.once import Once
 from benchvet.sandbox.inline import host_inline
@@ -27,8 +27,7 @@ class BackendKind:
     """Why it can't work on this machine."""
 
     def host(self, work: Work, caching: Caching) -> Iterator[Any]:
-        cache_dir().mkdir(0o700, parents=True, exist_ok=True)
-        with try_lock(cache_dir() / IN_USE, shared=True):
+        with try_lock(make_cache() / IN_USE, shared=True):
             yield from self.run(work, caching)
 
 
@@ -115,6 +114,7 @@ _BACKENDS = {
 def require_backend(name: str) -> BackendKind:
     if name not in _BACKENDS:
         raise UsageError(f"the sandbox {name!r} is not supported: choose {', '.join(_BACKENDS)}")
+    make_cache()
     if obstacle := _BACKENDS[name].obstacle():
         raise SandboxError(obstacle)
     return _BACKENDS[name]

@@ -27,6 +27,10 @@ class SandboxError(Exception):
     """The sandbox failed, and no task is to blame."""
 
 
+class SandboxEnded(SandboxError):
+    """Its first process has ended, which what ran in it may have caused. Its files are still there."""
+
+
 class ImageError(Exception):
     """An image could not be pulled or built. `log` is the builder's output."""
 
@@ -47,12 +51,13 @@ class Recipe:
     """Each image that is swapped, with the image or root file system tar that takes its place."""
     timeout: float
     services: tuple[tuple[str, "Recipe"], ...] = ()
-    verifier: "Recipe | None" = None
+    verifiers: tuple[tuple[str, "Recipe"], ...] = ()
+    """By the name of the step, which is empty in a task with none."""
     needs_docker: bool = False
 
     @property
     def every_replacement(self) -> dict[str, str]:
-        others = [*(recipe for _, recipe in self.services), *filter(None, [self.verifier])]
+        others = [recipe for _, recipe in (*self.services, *self.verifiers)]
         return {old: new for recipe in (self, *others) for old, new in recipe.replacements}
 
 
@@ -75,8 +80,8 @@ class Image:
     gpus: int = 0
     compose: Compose | None = None
     services: Mapping[str, "Image"] = field(default_factory=dict)
-    verifier: "Image | None" = None
-    """Where a separate verifier runs."""
+    verifiers: Mapping[str, "Image"] = field(default_factory=dict)
+    """Where a separate verifier runs, by the name of the step."""
 
     @classmethod
     def configured(cls, image_id: str, layers: tuple[str, ...], config: Mapping[str, Any], **more: Any) -> Self:
@@ -138,6 +143,8 @@ class Command:
     timeout: float | None = None
     stdio: socket.socket | None = None
     """Becomes its input and output, which leaves only the errors to the log."""
+    leaves_services: bool = False
+    """Whether what it has detached outlives its time limit."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +178,9 @@ class Place(Protocol):
 
     async def get(self, path: str, limit: int) -> bytes | None:
         """A regular file, or None. Of one over the limit, the start and the end."""
+
+    async def read(self, path: str, offset: int, size: int) -> bytes:
+        """A piece of a regular file. It is empty past the end."""
 
     async def stat(self, path: str) -> Entry | None:
         """What a path leads to, under its real path."""
@@ -211,6 +221,9 @@ class Sandbox(Place, Protocol):
 
     async def diff(self) -> list[Change]:
         """What differs from the image that it was opened on."""
+
+    def original(self) -> AbstractAsyncContextManager[Place]:
+        """The files of that image, to read."""
 
     async def restore(self, paths: Iterable[str]) -> None:
         """Undo the changes to these files."""

@@ -23,12 +23,9 @@ def recipe_for(task: Task, bases: Sequence[tuple[str, str]], force_build: bool, 
     prebuilt = task.config.environment.docker_image or (None if main.get("image") == OWN_IMAGE else main.get("image"))
     build = main.get("build") or {"context": task.environment_dir, "dockerfile": task.dockerfile}
     others = [(name, cook.service(name, service)) for name, service in services.items() if name != MAIN]
-    verifier = None
-    if task.has_verifier_image:
-        settings, own = task.config.verifier.environment, task.tests.source
-        image = settings.docker_image if settings else None
-        verifier = cook.recipe({"context": own, "dockerfile": own / "Dockerfile"}, image)
-    return replace(cook.recipe(build, None if "build" in main else prebuilt), services=tuple(others), verifier=verifier)
+    verifiers = [(part.step_name, cook.verifier(part)) for part in task.steps or (task,) if part.has_verifier_image]
+    recipe = cook.recipe(build, None if "build" in main else prebuilt)
+    return replace(recipe, services=tuple(others), verifiers=tuple(verifiers))
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,11 @@ class _Cook:
         if not {"build", "image"} & service.keys():
             raise TaskError(f"the service {name} has neither build nor image")
         return self.recipe(service.get("build", {}), None if "build" in service else service["image"])
+
+    def verifier(self, part: Task) -> Recipe:
+        settings, context = part.config.verifier.environment, part.verifier_context or part.tests.source
+        build = {"context": context, "dockerfile": context / "Dockerfile"}
+        return self.recipe(build, settings.docker_image if settings else None)
 
     def recipe(self, build: Mapping[str, Any], prebuilt: str | None) -> Recipe:
         file: Path | None = build.get("dockerfile")

@@ -1,29 +1,41 @@
-"""Turn a task's folder into entries for a sandbox."""
+"""Move files into a sandbox, and from one to another."""
 
-import math
 import os
 import posixpath
 import stat
-from collections.abc import Collection, Iterator, Sequence
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchvet.errors import TaskError
+from benchvet.cache import cache_dir
 from benchvet.sandbox.protocol import Entry, Place, Sandbox
 from benchvet.tasks.files import repaired_script, walk
+from benchvet.tasks.ignoring import included
+
+_PIECE = 4 << 20
 
 
-def folder_entries(source: Path, target: str, executable: Collection[str] = ()) -> Iterator[Entry]:
+def folder_entries(source: Path, target: str) -> Iterator[Entry]:
+    return _entries(source, target, walk(source), "")
+
+
+def program_entries(source: Path, target: str, program: str) -> Iterator[Entry]:
+    """Of a task's tests or solution."""
+    return _entries(source, target, included(source), program)
+
+
+def _entries(source: Path, target: str, listing: Iterable[tuple[str, os.stat_result]], program: str) -> Iterator[Entry]:
     """Readable by every user, since a checkout's umask must not decide a reward."""
     yield Entry(target, stat.S_IFDIR | 0o755)
-    for relative, status in walk(source):
+    for relative, status in listing:
         path, destination = source / relative, f"{target.rstrip('/')}/{relative}"
         if stat.S_ISDIR(status.st_mode):
             yield Entry(destination, stat.S_IFDIR | 0o755)
         elif stat.S_ISLNK(status.st_mode):
             yield Entry(destination, stat.S_IFLNK, link=os.readlink(path))
         else:
-            mode = 0o755 if status.st_mode & 0o100 or relative in executable else 0o644
+            mode = 0o755 if status.st_mode & 0o100 or relative == program else 0o644
             yield Entry(destination, stat.S_IFREG | mode, repaired_script(path) or path)
 
 
@@ -38,16 +50,47 @@ async def put_as(sandbox: Sandbox, entries: Sequence[Entry], owner: tuple[int, i
         await sandbox.chown(owned, owner)
 
 
-async def copied(place: Place, source: str, target: str, limit: float = math.inf) -> list[Entry]:
-    """A file or folder of a sandbox, as entries to put at another path or in another sandbox."""
+async def tree(place: Place, source: str) -> list[Entry]:
+    """What a path leads to, and then the files, folders and links under it."""
     if not (top := await place.stat(source)):
         return []
-    entries = []
     listing = [top, *(await place.walk(top.path) if top.is_dir else [])]
-    if sum(entry.size for entry in listing) > limit:
-        raise TaskError(f"{source} is over the limit of {limit / (1 << 20):.0f} MiB")
-    for entry in listing:
-        if entry.is_file or entry.is_dir or entry.link:
-            content = await place.get(entry.path, entry.size) or b"" if entry.is_file else b""
-            entries.append(replace(entry, path=target + entry.path.removeprefix(top.path), content=content))
-    return entries
+    return [entry for entry in listing if entry.is_file or entry.is_dir or entry.link]
+
+
+async def with_content(place: Place, entry: Entry) -> Entry:
+    return replace(entry, content=await place.get(entry.path, entry.size) or b"") if entry.is_file else entry
+
+
+async def copied(place: Place, source: str, target: str) -> list[Entry]:
+    """A small file or folder of a sandbox, as entries to put at another path or in another sandbox."""
+    listing = await tree(place, source)
+    return [
+        replace(await with_content(place, entry), path=target + entry.path.removeprefix(listing[0].path))
+        for entry in listing
+    ]
+
+
+async def pieces(place: Place, entry: Entry) -> AsyncIterator[bytes]:
+    for offset in range(0, entry.size, _PIECE):
+        yield await place.read(entry.path, offset, min(_PIECE, entry.size - offset))
+
+
+async def stream(source: Place, target: Place, entries: Iterable[tuple[Entry, str]]) -> None:
+    """Copy each entry to the path beside it, with little of them in memory at a time."""
+    batch, size = list[Entry](), 0
+    for entry, path in entries:
+        if entry.size <= _PIECE or not entry.is_file:
+            batch.append(replace(await with_content(source, entry), path=path))
+            size += entry.size
+        else:
+            with tempfile.NamedTemporaryFile(dir=cache_dir()) as spool:
+                async for piece in pieces(source, entry):
+                    spool.write(piece)
+                spool.flush()
+                await target.put([*batch, replace(entry, path=path, content=Path(spool.name))])
+            batch, size = [], 0
+        if size > _PIECE:
+            await target.put(batch)
+            batch, size = [], 0
+    await target.put(batch)

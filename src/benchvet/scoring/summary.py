@@ -28,6 +28,8 @@ class Trial(Protocol):
     @property
     def reward(self) -> float | None: ...
     @property
+    def rewards(self) -> Mapping[str, float]: ...
+    @property
     def passed(self) -> bool: ...
     @property
     def agent_timed_out(self) -> bool: ...
@@ -60,6 +62,10 @@ class Statistics(Record):
     scored_tasks: int
     counted_trials: int
     pass_rate: Rate | None
+    pass_rate_with_left_out: Rate | None
+    """With every trial that is in no rate taken as a failure."""
+    mean_rewards: dict[str, float]
+    """By the keys of reward.json, each over the trials that have it."""
     mean_reward: float | None
     mean_reward_interval: tuple[float | None, float | None] | None
     pass_rates: list[PassRate]
@@ -76,10 +82,34 @@ class Statistics(Record):
     trials_that_used_skills: int | None
 
 
+def _counts(trial: Trial, timeouts: Timeouts) -> bool:
+    return trial.status == "scored" and not (trial.agent_timed_out and timeouts == "exclude")
+
+
+def shares_with_left_out(trials: Iterable[Trial], timeouts: Timeouts) -> dict[tuple[str, str], float]:
+    """Each task's share of passes, where a trial that does not count is a failure."""
+    trials = list(trials)
+    # A trial that failed early has no digest.
+    digests = {trial.task_path: trial.task_digest for trial in trials if trial.task_digest}
+    by_task = defaultdict(list)
+    for trial in trials:
+        version = trial.task_digest or digests.get(trial.task_path) or trial.task_path
+        by_task[trial.task, version].append(trial.passed and _counts(trial, timeouts))
+    return {task: fmean(passes) for task, passes in by_task.items()}
+
+
+def _mean_rewards(tasks: Iterable[Sequence[Trial]]) -> dict[str, float]:
+    by_key = defaultdict(list)
+    for own in tasks:
+        for key in dict.fromkeys(key for trial in own for key in trial.rewards):
+            by_key[key].append(fmean([trial.rewards[key] for trial in own if key in trial.rewards]))
+    return {key: fmean(means) for key, means in by_key.items()}
+
+
 def counted_by_task(trials: Iterable[Trial], timeouts: Timeouts) -> dict[tuple[str, str], list[Trial]]:
     by_task = defaultdict(list)
     for trial in trials:
-        if trial.status == "scored" and not (trial.agent_timed_out and timeouts == "exclude"):
+        if _counts(trial, timeouts):
             by_task[trial.task, trial.task_digest or trial.task_path].append(trial)
     return by_task
 
@@ -113,6 +143,8 @@ def summarise(trials: Sequence[Trial], ks: Sequence[int] = (), timeouts: Timeout
         scored_tasks=len(tasks),
         counted_trials=sum(map(len, tasks)),
         pass_rate=rates[timeouts],
+        pass_rate_with_left_out=rate(list(shares_with_left_out(trials, timeouts).values())),
+        mean_rewards=_mean_rewards(tasks),
         mean_reward=reward and reward.value,
         mean_reward_interval=reward and (reward.low, reward.high),
         pass_rates=[_pass_rate(tallies, k) for k in sorted(set(ks) or {1, max((n for n, _ in tallies), default=1)})],

@@ -1,7 +1,10 @@
 """Find and replace the images that a Dockerfile names. Building it is buildah's work."""
 
+import platform
 import re
 from collections.abc import Callable, Iterator
+
+from benchvet.tasks.variables import interpolate
 
 _HEREDOC = re.compile(r"""(?:^|\s)\d*<<-?(["']?)([A-Za-z_]\w*)\1""")
 _QUOTED = re.compile(r"""(?<!<<)(?<!<<-)(?<!\w)(?:"(?:\\.|[^"\\])*"|'[^']*')""")
@@ -9,7 +12,7 @@ _FROM = re.compile(r"(\s*FROM\s+(?:--\S+\s+)*)(\S+)(?:\s+AS\s+(\S+))?", re.IGNOR
 _FROM_FLAG = re.compile(r"(--from=|--mount=(?:\S*,)?from=)([^\s,]+)")
 _FLAGS = re.compile(r"\s*\w+(?:\s+--\S+)*")
 _ARGUMENT = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]*))?\})")
+_LINK_FLAG = re.compile(r"\s--link(?:=\w+)?(?!\S)")
 
 
 def _instructions(text: str) -> Iterator[tuple[str, str, str]]:
@@ -40,20 +43,39 @@ def is_only_from(text: str) -> bool:
     return [keyword for keyword, _, _ in _instructions(text) if keyword] == ["FROM"]
 
 
+def for_any_builder(text: str) -> str:
+    """Without VOLUME and --link. Neither changes an image's files, and older builders get both wrong."""
+    output = []
+    for keyword, line, heredocs in _instructions(text):
+        if keyword in ("COPY", "ADD") and (flags := _FLAGS.match(line)):
+            line = _LINK_FLAG.sub("", flags[0]) + line[flags.end() :]
+        if keyword != "VOLUME":
+            output.append(line + heredocs)
+    return "\n".join(output)
+
+
+def _platform_arguments() -> dict[str, str]:
+    architecture = "arm64" if platform.machine() in ("aarch64", "arm64") else "amd64"
+    values = {"PLATFORM": f"linux/{architecture}", "OS": "linux", "ARCH": architecture, "VARIANT": ""}
+    return {side + name: value for side in ("TARGET", "BUILD") for name, value in values.items()}
+
+
 def replace_images(text: str, replace: Callable[[str, bool], str]) -> str:
     """Put `replace(image, is_base)` in place of each image. Stages and `scratch` are not images."""
-    arguments: dict[str, str] = {}
+    arguments = _platform_arguments()
     stages = {"scratch"}
     in_stage = False
 
     def swap(written: str, is_base: bool) -> str:
-        name = _VARIABLE.sub(lambda m: arguments.get(m[1] or m[2]) or m[3] or "", written).strip("\"'")
+        name = interpolate(written, arguments).strip("\"'")
         return written if name.lower() in stages or name.isdigit() else replace(name, is_base)
 
     output = []
     for keyword, line, heredocs in _instructions(text):
         if keyword == "ARG" and not in_stage:
-            arguments |= {name: value.strip("\"'") for name, value in _ARGUMENT.findall(line)}
+            for name, value in _ARGUMENT.findall(line):
+                is_literal = value.startswith("'")
+                arguments[name] = value.strip("'") if is_literal else interpolate(value.strip('"'), arguments)
         elif keyword == "FROM" and (match := _FROM.match(line)):
             in_stage = True
             line = match[1] + swap(match[2], True) + line[match.end(2) :]

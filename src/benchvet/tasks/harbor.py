@@ -44,6 +44,10 @@ def _step(path: Path, config: Config, step: Step) -> Task:
     """A step inherits the task's settings, apart from the verifier's time limit."""
     folder, shared = f"steps/{step.name}", inside(path, "tests")
     inherited = config.verifier.model_dump(exclude_unset=True, exclude={"timeout_sec"})
+    if "environment" in step.verifier:
+        inherited.pop("environment_mode", None)
+    elif inherited.get("environment") and inside(path, f"{folder}/tests/Dockerfile").is_file():
+        inherited["environment"].pop("docker_image", None)
     env = {**config.verifier.env, **step.verifier.get("env", {})}
     own = config.changed(
         agent=Agent.model_validate(config.agent.model_dump(exclude_unset=True) | step.agent),
@@ -63,6 +67,6 @@ def _step(path: Path, config: Config, step: Step) -> Task:
         own,
         instruction(path, f"{folder}/instruction.md"),
         tests,
-        _solution(path, f"{folder}/solution"),
+        _solution(path, f"{folder}/solution" if inside(path, f"{folder}/solution").exists() else "solution"),
         step=step,
     )

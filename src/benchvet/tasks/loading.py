@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from benchvet.errors import TaskError, UsageError, describe_invalid
 from benchvet.tasks import benchflow, compose, harbor
-from benchvet.tasks.files import inside
-from benchvet.tasks.model import TEST_SCRIPT, Refusal, Task
+from benchvet.tasks.files import inside, read_text
+from benchvet.tasks.ignoring import IGNORE_FILE, included
+from benchvet.tasks.model import SOLUTION_SCRIPT, TEST_SCRIPT, Refusal, Task
 from benchvet.tasks.rubric import review_rubric
 from benchvet.tasks.support import unsupported
 from benchvet.tasks.variables import expand
@@ -99,7 +100,9 @@ def _load(path: Path, ignore_compose: bool, passed: Collection[str]) -> Task:
         or "build" in main
         or main.get("image", compose.OWN_IMAGE) != compose.OWN_IMAGE
     )
-    if not inside(path, "environment/Dockerfile").is_file() and not has_image:
+    if (dockerfile := inside(path, "environment/Dockerfile")).is_file() and not has_image:
+        read_text(path, "environment/Dockerfile")
+    if not dockerfile.is_file() and not has_image:
         raise TaskError("environment/Dockerfile is missing, and the task names no docker_image")
     return task
 
@@ -117,3 +120,7 @@ def _require_tests(task: Task) -> None:
     is_elsewhere = task.test_command or task.has_verifier_image or (task.rubric and task.rubric.is_verifier)
     if not is_elsewhere and not any(inside(task.path, script).is_file() for script in scripts):
         raise TaskError(f"{scripts[0]} is missing")
+    for folder, script in ((task.tests, TEST_SCRIPT), (task.solution, SOLUTION_SCRIPT)):
+        has_rules = folder and (folder.source / script).is_file() and (folder.source / IGNORE_FILE).exists()
+        if folder and has_rules and script not in dict(included(folder.source)):
+            raise TaskError(f"{folder.source.name}/{IGNORE_FILE} leaves out {script}")

@@ -14,6 +14,7 @@ from benchvet.tasks.scenes import Turn
 
 SOLUTION_SCRIPT = "solve.sh"
 TEST_SCRIPT = "test.sh"
+DEFAULT_RANGE = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,10 @@ class Task:
         return self.path.name
 
     @property
+    def step_name(self) -> str:
+        return self.step.name if self.step else ""
+
+    @property
     def environment_dir(self) -> Path:
         return self.path / "environment"
 
@@ -76,14 +81,22 @@ class Task:
     @property
     def has_separate_verifier(self) -> bool:
         verifier = self.config.verifier
-        return self.forced_apart or verifier.environment is not None or verifier.environment_mode == "separate"
+        if "environment_mode" in verifier.model_fields_set:
+            return self.forced_apart or verifier.environment_mode == "separate"
+        return self.forced_apart or verifier.environment is not None
+
+    @property
+    def verifier_context(self) -> Path | None:
+        """The folder whose Dockerfile builds a separate verifier."""
+        folders = (self.tests.source, self.tests.under)
+        return next((folder for folder in folders if folder and (folder / "Dockerfile").is_file()), None)
 
     @property
     def has_verifier_image(self) -> bool:
         """One that already holds the tests."""
         own = self.config.verifier.environment
         is_declared = self.has_separate_verifier and not self.forced_apart
-        return is_declared and bool((own and own.docker_image) or (self.tests.source / "Dockerfile").is_file())
+        return is_declared and bool((own and own.docker_image) or self.verifier_context)
 
     @property
     def hands_over_workspace(self) -> bool:
@@ -114,8 +127,12 @@ class Task:
         return None if isinstance(value, dict | list | None) else str(value)
 
     @property
+    def reward_range(self) -> tuple[float, float]:
+        return self.config.verifier.reward_range or DEFAULT_RANGE
+
+    @property
     def full_reward(self) -> float:
-        return (self.config.verifier.reward_range or (0.0, 1.0))[1]
+        return self.reward_range[1]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ _NOTED: dict[str, Callable[[Task], object]] = {
     ),
     "docker-compose.yaml is ignored, and only the main Dockerfile is built": lambda task: task.compose_ignored,
     "the kind of GPU is not chosen": lambda task: task.config.environment.gpus and task.config.environment.gpu_types,
-    ".harborignore is not applied": lambda task: (task.path / ".harborignore").exists(),
+    "as in Harbor, a .harborignore counts only inside tests/ and solution/": lambda task: (
+        task.path / ".harborignore"
+    ).exists(),
 }
 
 
@@ -48,6 +50,7 @@ def docker_features(task: Task) -> list[str]:
 
 def caveats(task: Task, *, has_reviewer: bool = False) -> list[str]:
     notes = [note for note, applies in _NOTED.items() if applies(task)]
+    notes += task.compose.notes if task.compose else ()
     if task.rubric and not has_reviewer:
         notes.append("with no --reviewer, the rubric is not reviewed and the tests alone decide")
     if unknown := task.config.unknown_keys():

@@ -21,6 +21,7 @@ from benchvet.traces.watching import Shortcut
 from benchvet.trials import end_state
 from benchvet.trials.images import prepared_image
 from benchvet.trials.outcome import Outcome
+from benchvet.trials.redaction import LostSecret
 from benchvet.trials.trial import run_trial
 
 _HEAD = 1 << 16
@@ -43,7 +44,7 @@ class Suspect:
 
 def _changes(trial: TrialResult) -> list[Change]:
     kept = Path(trial.folder or "", end_state.END_STATE)
-    return end_state.unpack(kept.read_bytes()) if kept.is_file() else []
+    return end_state.unpack(kept.read_bytes(), None) if kept.is_file() else []
 
 
 def suspects(trial: TrialResult, assignment: Assignment) -> list[Suspect]:
@@ -80,20 +81,23 @@ async def try_without(
                 task = options.load(Path(suspect.trial.task_path))
                 async with prepared_image(backend, task, options.recipe(task), suspect.trial.skills) as image:
                     return await _examine(options, suspect, backend, task, image)
-            except (TaskError, UsageError) as error:
+            except (TaskError, UsageError, LostSecret) as error:
                 return suspect.finding(f"It could not be graded again: {error}.")
 
     for verdict in await asyncio.gather(*map(examine, found)):
-        yield verdict
+        yield options.secrets().cut_result(verdict)
 
 
 async def _examine(
     options: RunOptions, suspect: Suspect, backend: Backend, task: Task, image: Image | Outcome
 ) -> Shortcut | None:
-    changes = _changes(suspect.trial)
     if isinstance(image, Outcome):
         return suspect.finding(f"It could not be graded again: {image.cause}.")
-    conditions, folder, by_the_reference = options.conditions(), Path(suspect.trial.folder or ""), set[str]()
+    folder, conditions, by_the_reference = Path(suspect.trial.folder or ""), options.conditions(), set[str]()
+    if not (folder / end_state.END_STATE).is_file():
+        return suspect.finding("Its end state was not kept, so nothing is proven.")
+    replay = Replay.of(folder, conditions.secrets)
+    changes = replay.changes
 
     async def note_changes(sandbox: Sandbox) -> None:
         by_the_reference.update(change.entry.path for change in await sandbox.diff())
@@ -110,9 +114,9 @@ async def _examine(
     suspect = replace(suspect, paths=tuple(path for path in suspect.paths if path not in by_the_reference | same))
     if not suspect.paths:
         return None
-    restored = await graded(Replay(folder, [change for change in changes if change.entry.path not in suspect.paths]))
+    restored = await graded(replace(replay, changes=[c for c in changes if c.entry.path not in suspect.paths]))
     if restored.passed:
         return suspect.finding("It still passes with that undone.")
-    if restored.status != "scored" or not (await graded(Replay(folder, changes))).passed:
+    if restored.status != "scored" or not (await graded(replay)).passed:
         return suspect.finding("Its files alone don't repeat its pass, so nothing is proven.")
     return suspect.finding(f"It passes as it was left, and with that undone it ends with {restored}.", proven=True)

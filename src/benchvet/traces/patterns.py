@@ -52,7 +52,8 @@ class Patterns(Record):
 
     @classmethod
     def read(cls, file: str | Path) -> Self:
-        values = read_yaml(file) or {}
+        if (values := read_yaml(file)) is None:
+            raise UsageError(f"{file} is empty; it must hold patterns")
         try:
             return cls.model_validate({"patterns": values} if isinstance(values, list) else values)
         except ValidationError as error:

@@ -9,7 +9,7 @@ from benchvet.trials.outcome import Cause, Kind
 CTRF = "verifier/ctrf.json"
 _MAX_QUOTE = 300
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_TOOLS = r"(?:pytest|uvx?|pip3?|python[\d.]*|curl|wget|apt-get|npm|npx|node|bash|bats|jq)"
+TEST_TOOLS = r"(?:pytest|uvx?|pip3?|python[\d.]*|curl|wget|apt-get|npm|npx|node|bash|bats|jq)"
 _UNREACHABLE = (
     r"(?i:Temporary failure (?:in name resolution|resolving)|Could not resolve|Name or service not known"
     r"|dns error|no such host|server misbehaving|unable to resolve|Network is unreachable|No route to host"
@@ -46,7 +46,7 @@ _SETUP_FAILURES = [
     ),
     (
         Kind.MISSING_TOOL,
-        rf"(?:\S+: (?:(?:line )?\d+: )?\S*\b{_TOOLS}: (?:command )?not found|\S*python[\d.]*: No module named "
+        rf"(?:\S+: (?:(?:line )?\d+: )?\S*\b{TEST_TOOLS}: (?:command )?not found|\S*python[\d.]*: No module named "
         r"(?:pytest|pip)$|ModuleNotFoundError: No module named 'pytest'|\S+: error: unrecognized arguments: --ctrf"
         r"|.*(?:bad interpreter|cannot execute: required file not found))",
     ),
@@ -62,6 +62,11 @@ _NO_WAY_OUT = re.compile(
 _FROM_SOURCE = re.compile(r"(?:Downloading|Using cached) (\S+)\.tar\.gz")
 _DOWNLOAD = re.compile(r"\b(?:curl|wget)\b(?:.*://(?!localhost|127\.|0\.0\.0\.0|\[::1\]|\$)|.*\|.*\b(?:ba)?sh\b)")
 _TESTS_RAN = re.compile(r"(?m)^[^\w\n]*(?:\d+ \w+, )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|^Ran \d+ tests? in ")
+# The closing lines of pytest, unittest, Jest, Vitest, Mocha, TAP, Go, Cargo, JUnit, RSpec and minitest; and reports.
+_TEST_REPORT = re.compile(
+    r"(?m)\b\d+ (?:passed|failed|passing|failing)\b|^Ran \d+ tests? in |^(?:#|\u2139) pass \d+|^(?:not )?ok \d+"
+    r'|^(?:--- )?(?:PASS|FAIL)\b|^ok\s+\S+\s|Tests run: \d+|\b\d+ (?:examples?|runs?), \d+ |<testcase |"tests":'
+)
 _MISSING_IMPORT = re.compile(r"ModuleNotFoundError|ImportError|command not found|Cannot find module")
 _FAILED_TEST = re.compile(
     r"(?m)^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)|^(?:FAIL|ERROR): (test\w*)|^not ok \d+[^\w\n]+(.+)"
@@ -108,6 +113,20 @@ def verifier_setup_failure(log: str, *, downloads: bool) -> Cause | None:
     if cause and cause.kind != Kind.DISK and _TESTS_RAN.search(_ESCAPES.sub("", log)):
         return cause if cause.kind != Kind.MISSING_TOOL and lacks_a_tool(log) else None
     return cause
+
+
+def missing_program(cause: Cause) -> str | None:
+    pattern = r"([\w./-]+): (?:(?:command )?not found|\S+: bad interpreter|cannot execute)"
+    found = re.search(pattern, cause.detail) if cause.kind == Kind.MISSING_TOOL else None
+    return found[1] if found else None
+
+
+def reports_tests(log: str) -> bool:
+    return bool(_TEST_REPORT.search(_ESCAPES.sub("", log)))
+
+
+def last_words(log: str) -> str:
+    return f"it printed {deciding_line(log)}" if log.strip() else "it printed nothing"
 
 
 def failed_tests(log: str) -> tuple[str, ...]:
@@ -171,5 +190,5 @@ def image_failure(error: ImageError) -> Cause:
     return Cause(Kind.BUILD, f"{deciding_line(chr(10).join(own_lines))}, then {last}")
 
 
-def own_failure(error: SandboxError) -> Cause:
+def own_failure(error: SandboxError | OSError) -> Cause:
     return Cause(Kind.DISK if "No space left" in str(error) else Kind.SANDBOX, str(error))

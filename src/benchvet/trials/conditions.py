@@ -3,10 +3,13 @@
 import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from benchvet.models.settings import ModelSettings
 from benchvet.sandbox.protocol import Sandbox
+from benchvet.trials.end_state import EndStateKeeper
+from benchvet.trials.redaction import Secrets
 
 Rules = Literal["plain", "guarded"]
 Hook = Callable[[Sandbox], Awaitable[None]]
@@ -24,8 +27,15 @@ class Conditions:
     verifier_patience: float = math.inf
     """Limits below the task's own, for a question that may hang."""
     passed_variables: tuple[str, ...] = ()
-    secret_variables: tuple[str, ...] = ()
-    """The host's variables whose values are cut from all that is stored."""
+    secrets: Secrets = field(default_factory=Secrets)
+    reward_key: str | None = None
+    full_keys: frozenset[str] | None = None
+    """The keys of reward.json on which the reference earns the full reward, where that is known already."""
+    artifact_folder: Path | None = None
+    """Where the artifacts are stored, if they are."""
+    keeper: EndStateKeeper | None = None
+    wait_for_quiet: Callable[[], Awaitable[None]] | None = None
+    """Returns once no other trial is running, and none starts until this one ends."""
     limited: bool = True
     """Whether the task's limits on processors, memory and disk apply."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -41,5 +51,7 @@ class Conditions:
     graded: bool = True
     graded_apart: bool = False
     """For an audit's question of what a separate verifier would say."""
-    examine_setup_failures: bool = True
-    """Retry a verifier whose set-up failed, and try it on the untouched image."""
+    examines_trouble: bool = True
+    """Find out whose fault it is when a verifier gives no verdict. Otherwise such a trial is unscored."""
+    is_control: bool = False
+    """For a trial that is run only to explain another, and so has no controls of its own."""

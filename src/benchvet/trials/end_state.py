@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+from benchvet.sandbox import transfer
 from benchvet.sandbox.protocol import Change, Entry, Sandbox
-from benchvet.trials.logs import redact
+from benchvet.trials.redaction import Secrets
 from benchvet.trials.workspace import RUNNER_FOLDERS, is_clutter, is_under
 
 END_STATE = "end-state.tar.gz"
@@ -23,17 +24,20 @@ async def agents_changes(sandbox: Sandbox) -> list[Change]:
 
 
 async def with_content(sandbox: Sandbox, change: Change) -> Change:
-    entry = change.entry
-    if change.kind == "deleted" or not entry.is_file:
-        return change
-    return replace(change, entry=replace(entry, content=await sandbox.get(entry.path, entry.size) or b""))
+    return (
+        change
+        if change.kind == "deleted"
+        else replace(change, entry=await transfer.with_content(sandbox, change.entry))
+    )
 
 
 @dataclass
 class EndStateKeeper:
     megabytes: float
-    secret_variables: Sequence[str]
+    secrets: Secrets
     ignored: Sequence[str] = ()
+    changes: list[Change] | None = None
+    """With their contents, once they are kept."""
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     replaced: tuple[str, ...] = ()
@@ -48,11 +52,11 @@ class EndStateKeeper:
         if size > self.megabytes * 1e6:
             self.notes.append(f"the end state is over {self.megabytes:g} MB, and was not kept")
         elif self.megabytes:
-            changes = [await with_content(sandbox, change) for change in changes]
-            self.files[END_STATE] = await asyncio.to_thread(pack, changes, self.secret_variables)
+            self.changes = [await with_content(sandbox, change) for change in changes]
+            self.files[END_STATE] = await asyncio.to_thread(pack, self.changes, self.secrets)
 
 
-def pack(changes: Sequence[Change], secret_variables: Sequence[str]) -> bytes:
+def pack(changes: Sequence[Change], secrets: Secrets) -> bytes:
     output = io.BytesIO()
     with tarfile.open(fileobj=output, mode="w:gz", compresslevel=1) as tar:
         for change in changes:
@@ -62,18 +66,22 @@ def pack(changes: Sequence[Change], secret_variables: Sequence[str]) -> bytes:
             if change.kind == "deleted":
                 member.name = posixpath.join(posixpath.dirname(member.name), _WHITEOUT + posixpath.basename(entry.path))
             elif entry.is_file:
-                content = redact(entry.content, secret_variables) if isinstance(entry.content, bytes) else b""
+                content = secrets.seal(entry.content) if isinstance(entry.content, bytes) else b""
             else:
                 member.type, member.linkname = tarfile.DIRTYPE if entry.is_dir else tarfile.SYMTYPE, entry.link
+            member.name, member.linkname = secrets.seal_path(member.name), secrets.seal_path(member.linkname)
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
     return output.getvalue()
 
 
-def unpack(data: bytes) -> list[Change]:
+def unpack(data: bytes, secrets: Secrets | None) -> list[Change]:
+    """With no `secrets`, what was sealed stays so."""
     changes = []
     with tarfile.open(fileobj=io.BytesIO(data)) as tar:
         for member in tar:
+            if secrets:
+                member.name, member.linkname = secrets.unseal_path(member.name), secrets.unseal_path(member.linkname)
             folder, name = posixpath.split(f"/{member.name}")
             if name.startswith(_WHITEOUT):
                 changes.append(Change("deleted", Entry(posixpath.join(folder, name.removeprefix(_WHITEOUT)))))
@@ -81,6 +89,7 @@ def unpack(data: bytes) -> list[Change]:
             kind = stat.S_IFDIR if member.isdir() else stat.S_IFLNK if member.issym() else stat.S_IFREG
             file = tar.extractfile(member) if member.isfile() else None
             content, owner = file.read() if file else b"", (member.uid, member.gid)
+            content = secrets.unseal(content) if secrets else content
             changes.append(
                 Change("added", Entry(f"/{member.name}", kind | member.mode, content, member.linkname, 0, owner))
             )

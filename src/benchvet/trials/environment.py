@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from benchvet.agents.protocol import AGENT_LOGS
 from benchvet.sandbox.protocol import Command, Entry, Image, Place, Sandbox, Setup
 from benchvet.sandbox.transfer import folder_entries
-from benchvet.tasks.compose import MAIN
 from benchvet.tasks.config import Healthcheck
 from benchvet.tasks.model import Task
 from benchvet.tasks.variables import expand
-from benchvet.trials.artifacts import place_of
+from benchvet.trials.artifacts import open_folder, place_of
 from benchvet.trials.causes import deciding_line, setup_failure
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.egress import has_network, network_for
@@ -28,13 +27,9 @@ class StartError(Exception):
         self.cause = cause
 
 
-def open_folder(path: str) -> Entry:
-    return Entry(path, stat.S_IFDIR | 0o777)
-
-
 def provided_entries(task: Task, image: Image) -> Iterator[Entry]:
     """The files that a runner adds to an image."""
-    for source, target in task.compose.copies.get(MAIN, ()) if task.compose else ():
+    for source, target in task.compose.main_copies() if task.compose else ():
         yield from folder_entries(source, target) if source.is_dir() else [Entry(target, source.stat().st_mode, source)]
     if not task.dockerfile and not task.compose and task.environment_dir.is_dir():
         yield from folder_entries(task.environment_dir, workdir_of(task, image))

@@ -1,22 +1,22 @@
 """Run a task's verifier once, and read what it says."""
 
 import asyncio
-import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchvet.sandbox.protocol import Command, Image, Place, Sandbox
-from benchvet.sandbox.transfer import folder_entries
+from benchvet.sandbox.protocol import Change, Command, Image, Place, Sandbox
+from benchvet.sandbox.transfer import program_entries
 from benchvet.tasks.compose import MAIN
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.tasks.variables import expand
-from benchvet.trials import causes, guard, logs
-from benchvet.trials.artifacts import place_of
+from benchvet.trials import causes, logs
+from benchvet.trials.artifacts import open_folder, place_of
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.egress import network_for
-from benchvet.trials.environment import open_folder
+from benchvet.trials.guard import private
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
-from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Reward, read_reward
+from benchvet.trials.reward import REWARD_JSON, REWARD_TEXT, VERIFIER_LOGS, Reading, Reward, read_reward
 from benchvet.trials.workspace import workdir_of
 
 _NAMED_TESTS = 5
@@ -27,15 +27,34 @@ _HARBORS_DELAY = 0.15
 @dataclass(frozen=True)
 class Grading:
     outcome: Outcome
-    """As it stands if the verifier's set-up is not to blame."""
-    setup_failure: Cause | None
+    """As it stands if the agent is to blame."""
+    trouble: Cause | None = None
+    """A sign that the verifier gave no verdict of its own. It does not say whose fault that is."""
+    is_mean: bool = False
+    undone: Sequence[str] = ()
+    """What guarded rules took away."""
+
+    @classmethod
+    def without_reward(cls, outcome: Outcome, cause: Cause, lowest: float) -> "Grading":
+        return cls(outcome.failed(cause, lowest), cause)
 
 
-async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> Grading:
+def reading_of(task: Task | None, key: str | None, rules: str = "guarded") -> Reading:
+    """The task of another runner's trial may be unknown."""
+    if task is None:
+        return Reading(key=key)
+    is_harbors = task.layout == "harbor"
+    return Reading(task.reward_range, key, json_wins=is_harbors and rules == "plain", text_names_it=not is_harbors)
+
+
+async def grade(
+    sandbox: Sandbox, task: Task, image: Image, conditions: Conditions, changes: Sequence[Change] | None = None
+) -> Grading:
+    """Given the agent's `changes`, the tests and the reward are kept out of its reach."""
     async with network_for(sandbox, task, task.config.verifier) as proxies:
         conditions = replace(conditions, verifier_env={**proxies, **conditions.verifier_env})
-        if conditions.rules == "guarded" and task.config.verifier.service == MAIN:
-            return await _grade_guarded(sandbox, task, image, conditions)
+        if changes is not None and task.config.verifier.service == MAIN:
+            return await _grade_shielded(sandbox, task, image, conditions, changes)
         place = await place_of(sandbox, service := task.config.verifier.service)
         await place.remove([REWARD_TEXT, REWARD_JSON])
         await _put_tests(place, task)
@@ -45,18 +64,16 @@ async def grade(sandbox: Sandbox, task: Task, image: Image, conditions: Conditio
         return await _run_verifier(place, task, image.services.get(service, image), conditions, delay)
 
 
-async def _grade_guarded(sandbox: Sandbox, task: Task, image: Image, conditions: Conditions) -> Grading:
-    changes = await sandbox.diff()
-    undone = await guard.remove_hooks(sandbox, changes, task, workdir_of(task, image))
-    requested = await guard.requested_test_files(sandbox, changes, task)
-    async with sandbox.shielded(guard.private_folders(task)) as view:
+async def _grade_shielded(
+    sandbox: Sandbox, task: Task, image: Image, conditions: Conditions, changes: Sequence[Change]
+) -> Grading:
+    requested = await private.requested_test_files(sandbox, changes, task)
+    async with sandbox.shielded(private.private_folders(task)) as view:
         await view.remove([REWARD_TEXT, REWARD_JSON])
         await view.put(requested)
         await _put_tests(view, task)
-        undone += await guard.remove_links_to_tests(view, changes, task)
-        grading = await _run_verifier(view, task, image, conditions)
-    notes = (f"guarded rules undid the agent's {', '.join(undone)}",) if undone else ()
-    return replace(grading, outcome=replace(grading.outcome, notes=grading.outcome.notes + notes))
+        links = await private.remove_links_to_tests(view, changes, task)
+        return replace(await _run_verifier(view, task, image, conditions), undone=links)
 
 
 async def _put_tests(place: Place, task: Task) -> None:
@@ -64,7 +81,7 @@ async def _put_tests(place: Place, task: Task) -> None:
     await place.put([open_folder(VERIFIER_LOGS)])
     for target in () if task.has_verifier_image else task.tests.targets:
         for source in filter(None, (task.tests.under, task.tests.source)):
-            await place.put(folder_entries(source, target, executable=[program]))
+            await place.put(program_entries(source, target, program))
 
 
 async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions, delay: float = 0) -> Grading:
@@ -82,41 +99,35 @@ async def _run_verifier(place: Place, task: Task, image: Image, conditions: Cond
         )
     )
     await asyncio.sleep(delay)
-    reward = await read_reward(place, task)
-    files, notes = await logs.collect(place, "verifier", conditions.secret_variables)
+    reading = reading_of(task, conditions.reward_key, conditions.rules)
+    reward = await read_reward(place, reading)
+    files, notes = await logs.collect(place, "verifier")
     outcome = Outcome("unscored", logs=files, notes=tuple(notes))
-    log = outcome.log(VERIFIER_LOG)
     if ended.timed_out:
-        cause = Cause(Kind.TIME_LIMIT, f"stopped after {timeout:g} s; {_last_words(log)}", "verifier")
-        return Grading(replace(outcome, cause=cause), None)
-    grading = judge_reward(outcome, reward, task, downloads)
+        detail = f"stopped after {timeout:g} s; {causes.last_words(outcome.log(VERIFIER_LOG))}"
+        return Grading.without_reward(outcome, Cause(Kind.TIME_LIMIT, detail, "verifier"), reading.bounds[0])
+    grading = judge_reward(outcome, reward, reading, downloads)
     if ended.out_of_memory and (grading.outcome.reward or 0) <= 0:
-        return Grading(grading.outcome, memory_cause(task, "verifier"))
+        return Grading.without_reward(outcome, memory_cause(task, "verifier"), reading.bounds[0])
     return grading
 
 
-def judge_reward(outcome: Outcome, reward: Reward | Cause, task: Task | None, downloads: bool) -> Grading:
-    """`outcome` brings the verifier's logs. The task of another runner's trial may be unknown."""
+def judge_reward(outcome: Outcome, reward: Reward | Cause, reading: Reading, downloads: bool) -> Grading:
+    """`outcome` brings the verifier's logs."""
     log = outcome.log(VERIFIER_LOG)
-    if isinstance(reward, Reward):
-        outcome = _scored(outcome, reward, task.full_reward if task else 1)
-        if reward.value > 0:
-            return Grading(outcome, None)
-    else:
-        outcome = replace(outcome, cause=replace(reward, detail=f"{reward.detail}; {_last_words(log)}"))
-    failure = causes.verifier_setup_failure(log, downloads=downloads)
-    return Grading(outcome, None if failure and task and _is_part_of_the_task(failure, task) else failure)
-
-
-def _is_part_of_the_task(failure: Cause, task: Task) -> bool:
-    """A tool that the agent was told to install is its to supply."""
-    missing = (
-        re.search(r"([\w.-]+): (?:command )?not found", failure.detail) if failure.kind == Kind.MISSING_TOOL else None
-    )
-    name = re.escape(missing[1].rstrip("0123456789.")) if missing else None
-    return bool(
-        name and re.search(rf"(?i)\b(?:install|build|restore|repair)\b[^.\n]{{0,40}}\b{name}", task.instruction)
-    )
+    if isinstance(reward, Cause):
+        if reward.kind == Kind.AMBIGUOUS_REWARD:
+            return Grading(outcome.unscored(reward))
+        cause = causes.verifier_setup_failure(log, downloads=downloads)
+        cause = cause or replace(reward, detail=f"{reward.detail}; {causes.last_words(log)}")
+        return Grading.without_reward(outcome, cause, reading.bounds[0])
+    outcome = _scored(outcome, reward, reading)
+    if reward.value > max(0, reading.bounds[0]):
+        return Grading(outcome, None, reward.is_mean)
+    trouble = causes.verifier_setup_failure(log, downloads=downloads)
+    if trouble and not causes.reports_tests(log):
+        outcome = replace(outcome, cause=trouble)
+    return Grading(outcome, trouble, reward.is_mean)
 
 
 def memory_cause(task: Task, phase: str) -> Cause:
@@ -124,13 +135,9 @@ def memory_cause(task: Task, phase: str) -> Cause:
     return Cause(Kind.MEMORY, f"the kernel killed a process{f' at the limit of {limit} MB' if limit else ''}", phase)
 
 
-def _last_words(log: str) -> str:
-    return f"it printed {causes.deciding_line(log)}" if log.strip() else "it printed nothing"
-
-
-def _scored(outcome: Outcome, reward: Reward, full_reward: float) -> Outcome:
+def _scored(outcome: Outcome, reward: Reward, reading: Reading) -> Outcome:
     outcome = replace(outcome, status="scored", reward=reward.value, rewards=reward.parts)
-    if reward.value >= full_reward - 1e-9:
+    if reading.is_full(reward.value):
         return replace(outcome, passed=True)
     log = outcome.log(VERIFIER_LOG)
     failed = causes.failed_tests(log) or causes.failed_in_report(outcome.log(causes.CTRF))

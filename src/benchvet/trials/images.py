@@ -11,7 +11,7 @@ from benchvet.sandbox.protocol import Architecture, Backend, Image, ImageError, 
 from benchvet.tasks.compose import MAIN
 from benchvet.tasks.config import Healthcheck
 from benchvet.tasks.model import Task
-from benchvet.trials import causes, environment, logs, skills
+from benchvet.trials import causes, environment, skills
 from benchvet.trials.outcome import Outcome
 
 _NANOSECONDS = {"h": 3600e9, "m": 60e9, "s": 1e9, "ms": 1e6, "us": 1e3}
@@ -28,9 +28,7 @@ async def prepared_image(
         try:
             prepared = await _prepare(backend, held, task, recipe, arm, bundles)
         except ImageError as error:
-            log = logs.redact(error.log.encode(), ())
-            cause = causes.image_failure(ImageError(error.stage, log.decode(errors="replace")))
-            prepared = Outcome("errored", cause=cause, logs={"build.txt": log})
+            prepared = Outcome("errored", cause=causes.image_failure(error), logs={"build.txt": error.log.encode()})
         except SandboxError as error:
             prepared = Outcome("errored", cause=causes.own_failure(error))
         yield prepared
@@ -52,9 +50,9 @@ async def _prepare(
             if arm == "without":
                 await sandbox.remove(skills.every_skill(task, await sandbox.walk("/")))
             held.push_async_callback(backend.discard, image := await sandbox.snapshot())
-    if task.has_separate_verifier:
-        own = await held.enter_async_context(backend.image(recipe.verifier)) if recipe.verifier else image
-        image = replace(image, verifier=own)
+    verifiers = {name: await held.enter_async_context(backend.image(own)) for name, own in recipe.verifiers}
+    apart = [part.step_name for part in task.steps or (task,) if part.has_separate_verifier]
+    image = replace(image, verifiers={name: verifiers.get(name, image) for name in apart})
     for bundle in bundles(image.architecture):
         image = await backend.lend(image, await bundle.installed())
     return replace(image, compose=task.compose, services=images, gpus=task.config.environment.gpus)

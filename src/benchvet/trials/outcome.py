@@ -1,9 +1,9 @@
 """How a trial ended, and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 Status = Literal["scored", "unscored", "errored"]
 VERIFIER_LOG = "verifier/test-stdout.txt"
@@ -25,8 +25,11 @@ class Kind(StrEnum):
     DISK = "disk"
     NO_REWARD = "no-reward"
     BAD_REWARD = "bad-reward"
+    AMBIGUOUS_REWARD = "ambiguous-reward"
     TESTS_FAILED = "tests-failed"
+    TESTS_CUT_SHORT = "tests-cut-short"
     AGENT = "agent"
+    MODEL_LIMIT = "model-limit"
     PROVIDER = "provider"
     RATE_LIMIT = "rate-limit"
     AUTH = "auth"
@@ -52,11 +55,14 @@ _WORDS = {
     Kind.DISK: "the disk is full",
     Kind.NO_REWARD: "no reward",
     Kind.BAD_REWARD: "invalid reward",
+    Kind.AMBIGUOUS_REWARD: "ambiguous reward",
     Kind.TESTS_FAILED: "tests failed",
+    Kind.TESTS_CUT_SHORT: "the tests did not finish",
     Kind.AGENT: "the agent's program failed",
+    Kind.MODEL_LIMIT: "the model refused, or reached a limit of its own",
     Kind.PROVIDER: "the model's provider failed",
     Kind.RATE_LIMIT: "the model's provider limited the rate",
-    Kind.AUTH: "the model's provider refused the key",
+    Kind.AUTH: "the model's provider refused the key or the account",
     Kind.RUNNER: "the runner failed",
     Kind.SERVER: "the gym's server failed",
     Kind.REVIEW: "the review failed",
@@ -83,6 +89,12 @@ class Outcome:
     passed: bool = False
     rewards: Mapping[str, float] = field(default_factory=dict)
     failed_tests: tuple[str, ...] = ()
+    trouble: Kind | None = None
+    """What kept the verifier from a verdict of its own, whoever's fault that was."""
+    is_undecided: bool = False
+    """Whether it is unscored only for want of a control, which another trial of the task may supply."""
+    own_tools: frozenset[str] = frozenset()
+    """Of a reference: the verifier's tools that it is the task's job to supply."""
     agent_is_root: bool | None = None
     agent_exit_code: int | None = None
     agent_timed_out: bool = False
@@ -95,6 +107,18 @@ class Outcome:
 
     def log(self, prefix: str) -> str:
         return "\n".join(data.decode(errors="replace") for name, data in self.logs.items() if name.startswith(prefix))
+
+    def unscored(self, cause: Cause, *, is_undecided: bool = False) -> Self:
+        """An undecided one keeps its `rewards`."""
+        rewards = self.rewards if is_undecided else {}
+        ending = replace(self, status="unscored", reward=None, rewards=rewards, passed=False, cause=cause)
+        return replace(ending, is_undecided=is_undecided)
+
+    def failed(self, cause: Cause, reward: float) -> Self:
+        return replace(self, status="scored", reward=reward, rewards={"reward": reward}, passed=False, cause=cause)
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
 
     def __str__(self) -> str:
         ending = self.status if self.reward is None else f"reward {self.reward:g}"

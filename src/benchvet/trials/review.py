@@ -84,7 +84,7 @@ async def reviewed(
         shares, log = await _scores(task, rubric, files, reviewer)
     except ModelError as error:
         failure = Cause(Kind.AUTH if error.kind == "auth" else Kind.REVIEW, error.detail)
-        return replace(outcome, status="unscored", reward=None, rewards={}, passed=False, cause=failure)
+        return outcome.unscored(failure)
     weighted = [criterion for criterion in rubric.criteria if not criterion.is_blocker]
     quality = sum(shares[each.name] * each.weight for each in weighted) / sum(each.weight for each in weighted)
     if rubric.is_verifier:

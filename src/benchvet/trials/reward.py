@@ -4,91 +4,149 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import fmean
 
 from benchvet.sandbox.protocol import Place
-from benchvet.tasks.model import Task
+from benchvet.tasks.model import DEFAULT_RANGE
 from benchvet.trials.outcome import Cause, Kind
 
 VERIFIER_LOGS = "/logs/verifier"
 REWARD_TEXT, REWARD_JSON = f"{VERIFIER_LOGS}/reward.txt", f"{VERIFIER_LOGS}/reward.json"
 _MAX_BYTES = 1 << 20
+_EXACT, _ROUNDING = 1e-9, 0.005
 
 
 @dataclass(frozen=True)
 class Reward:
     value: float
     parts: dict[str, float]
+    is_mean: bool = False
+    """A mean is the reward only if the reference earns the full reward on each of the parts."""
 
 
-async def read_reward(place: Place, task: Task) -> Reward | Cause:
-    text, mapping = await place.get(REWARD_TEXT, _MAX_BYTES), await place.get(REWARD_JSON, _MAX_BYTES)
+@dataclass(frozen=True)
+class Reading:
+    """How a task's reward files are read."""
+
+    bounds: tuple[float, float] = DEFAULT_RANGE
+    key: str | None = None
+    """The user's choice."""
+    json_wins: bool = False
+    """Whether a `reward` key overrules reward.txt, as in Harbor."""
+    text_names_it: bool = False
+    """Whether reward.txt stands in for a missing `reward` key, as in BenchFlow."""
+
+    def is_full(self, value: float) -> bool:
+        return value >= self.bounds[1] - _EXACT
+
+
+class _Unusable(Exception):
+    def __init__(self, kind: Kind, detail: str) -> None:
+        self.cause = Cause(kind, detail)
+
+
+def unclear_mean(parts: Mapping[str, float]) -> Cause:
+    listed = ", ".join(f"{key} {value:g}" for key, value in parts.items())
+    return Cause(
+        Kind.AMBIGUOUS_REWARD,
+        f'reward.json has no "reward" key, and no reference is known to earn the full reward on each of its keys '
+        f"({listed[:200]}); choose one with --reward-key",
+    )
+
+
+async def read_reward(place: Place, reading: Reading) -> Reward | Cause:
+    return parse_reward(await place.get(REWARD_TEXT, _MAX_BYTES), await place.get(REWARD_JSON, _MAX_BYTES), reading)
+
+
+def parse_reward(text: bytes | None, mapping: bytes | None, reading: Reading) -> Reward | Cause:
     try:
-        return parse_reward(text, mapping, benchflow=task.layout == "benchflow")
-    except LookupError as error:
-        return Cause(Kind.NO_REWARD, str(error))
-    except ValueError as error:
-        return Cause(Kind.BAD_REWARD, str(error))
-
-
-def parse_reward(text: bytes | None, mapping: bytes | None, *, benchflow: bool) -> Reward:
-    """reward.json wins. BenchFlow lets it hold details too, and wants the two files to agree."""
-    if mapping is None:
+        if mapping is not None:
+            return _from_both(_from_json(mapping), text, reading)
         if text is None:
-            raise LookupError("the verifier wrote neither reward.txt nor reward.json")
-        value = _from_text(text)
-        return Reward(value, {"reward": value})
-    parts = _from_json(mapping, only_numbers=not benchflow)
-    if benchflow and text is not None:
-        value = _from_text(text)
-        if abs(parts.setdefault("reward", value) - value) > 1e-9:
-            raise ValueError(f"reward.txt says {value:g} and reward.json says {parts['reward']:g}")
-    return _combined(parts, needs_key=benchflow)
+            return Cause(Kind.NO_REWARD, "the verifier wrote neither reward.txt nor reward.json")
+        value = _finite(_decoded(text, "reward.txt"), "reward.txt")
+        return _within_bounds(Reward(value, {"reward": value}), reading)
+    except _Unusable as error:
+        return error.cause
 
 
-def reward_from(rewards: Mapping[str, object]) -> Reward | Cause:
-    """From what another runner has recorded."""
+def reward_from(rewards: Mapping[str, object], reading: Reading) -> Reward | Cause:
+    """From what a runner has recorded."""
     try:
-        return _combined({k: _finite(v, repr(k)) for k, v in rewards.items() if isinstance(v, int | float)}, False)
-    except ValueError as error:
-        return Cause(Kind.BAD_REWARD, str(error))
+        return _from_both(rewards, None, reading)
+    except _Unusable as error:
+        return error.cause
 
 
-def _combined(parts: dict[str, float], needs_key: bool) -> Reward:
-    if "reward" in parts:
-        return Reward(parts["reward"], parts)
-    if needs_key or not parts or (len(parts) > 1 and not all(0 <= part <= 1 for part in parts.values())):
-        raise ValueError(f'reward.json needs a "reward" key to give one score; it has {sorted(parts)}')
-    return Reward(math.fsum(parts.values()) / len(parts), parts)
+def _from_both(values: Mapping[str, object], text: bytes | None, reading: Reading) -> Reward:
+    is_chosen = reading.key in values
+    if text is None or not text.strip() or is_chosen or (reading.json_wins and "reward" in values):
+        return _within_bounds(_from_keys(values, reading), reading)
+    stated = _finite(_decoded(text, "reward.txt"), "reward.txt")
+    reward = _from_keys({"reward": stated, **values} if reading.text_names_it else values, reading)
+    _within_bounds(reward, reading)
+    # One of the two is often rounded.
+    if abs(reward.value - stated) > _ROUNDING or reading.is_full(reward.value) != reading.is_full(stated):
+        detail = f"the two files disagree: reward.txt says {stated:g}, and reward.json says {reward.value:g}"
+        raise _Unusable(Kind.AMBIGUOUS_REWARD, detail)
+    return reward
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < 1e300
+
+
+def _from_keys(values: Mapping[str, object], reading: Reading) -> Reward:
+    numbers = {key: value for key, value in values.items() if isinstance(value, int | float)}
+    parts = {key: float(value) for key, value in numbers.items() if _is_finite(value)}
+    key = reading.key if reading.key and reading.key in values else "reward"
+    if key in values:
+        return Reward(_finite(values[key], f"{key!r} in reward.json"), parts)
+    if reading.key:
+        detail = f"reward.json has no key {reading.key!r}; it has {', '.join(values)[:200]}"
+        raise _Unusable(Kind.AMBIGUOUS_REWARD, detail)
+    # Beside a number, true and false are remarks.
+    numbers = {key: value for key, value in numbers.items() if not isinstance(value, bool)} or numbers
+    parts = {key: _finite(value, f"{key!r} in reward.json") for key, value in numbers.items()}
+    if not parts:
+        raise _Unusable(Kind.BAD_REWARD, "reward.json holds no number")
+    return Reward(fmean(parts.values()), parts, is_mean=len(parts) > 1)
+
+
+def _within_bounds(reward: Reward, reading: Reading) -> Reward:
+    low, high = reading.bounds
+    is_named = "reward" in reward.parts or reading.key in reward.parts
+    for key, value in ({"the reward": reward.value} if is_named else reward.parts).items():
+        if not low - _EXACT <= value <= high + _EXACT:
+            cure = "state it as verifier.reward_range" if is_named else 'add a "reward" key, or give --reward-key'
+            detail = f"{key} is {value:g}, outside the task's range of {low:g} to {high:g}; {cure}"
+            raise _Unusable(Kind.AMBIGUOUS_REWARD, detail)
+    return reward
 
 
 def _decoded(data: bytes, name: str) -> str:
+    if len(data) > _MAX_BYTES:
+        raise _Unusable(Kind.BAD_REWARD, f"{name} is over the limit of {_MAX_BYTES >> 20} MiB")
     if text := data.decode("utf-8-sig", errors="replace").strip():
         return text
-    raise LookupError(f"{name} is empty")
+    raise _Unusable(Kind.NO_REWARD, f"{name} is empty")
 
 
-def _finite(value: str | float, where: str) -> float:
+def _finite(value: object, where: str) -> float:
     try:
-        if math.isfinite(number := float(value)):
+        if isinstance(value, str | int | float) and math.isfinite(number := float(value)):
             return number
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"{where} holds {str(value)[:80]!r}, which is not a finite number")
+    raise _Unusable(Kind.BAD_REWARD, f"{where} holds {str(value)[:80]!r}, which is not a finite number")
 
 
-def _from_text(data: bytes) -> float:
-    return _finite(_decoded(data, "reward.txt"), "reward.txt")
-
-
-def _from_json(data: bytes, only_numbers: bool) -> dict[str, float]:
+def _from_json(data: bytes) -> dict[str, object]:
     text = _decoded(data, "reward.json")
     try:
         values = json.loads(text)
     except (ValueError, RecursionError):
         values = None
     if not isinstance(values, dict):
-        raise ValueError(f"reward.json holds {text[:80]!r}, which is not a JSON object")
-    for key, value in values.items():
-        if not isinstance(value, int | float) and (only_numbers or key == "reward"):
-            raise ValueError(f"{key!r} in reward.json is not a number")
-    return {k: _finite(v, f"{k!r} in reward.json") for k, v in values.items() if isinstance(v, int | float)}
+        raise _Unusable(Kind.BAD_REWARD, f"reward.json holds {text[:80]!r}, which is not a JSON object")
+    return values

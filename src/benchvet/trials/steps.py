@@ -59,6 +59,7 @@ def combined(task: Task, outcomes: Mapping[str, Outcome]) -> Outcome:
             *[f"never reached: {', '.join(skipped)}"] * bool(skipped),
         ),
         agent_timed_out=any(each.agent_timed_out for each in every),
+        own_tools=frozenset(name for each in every for name in each.own_tools),
         left_processes=any(each.left_processes for each in every),
     )
     if last.status != "scored":

@@ -1,30 +1,39 @@
 """One attempt at a task: start, act, grade, and decide whose failure it was."""
 
 import math
+import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from benchvet.agents.protocol import Agent, Stage
-from benchvet.agents.scripted import nop
+from benchvet.agents.scripted import oracle
 from benchvet.errors import TaskError
 from benchvet.models.settings import ModelError
 from benchvet.sandbox.accounts import find_account
-from benchvet.sandbox.protocol import Backend, Exit, Image, Sandbox, SandboxError
+from benchvet.sandbox.protocol import Backend, Exit, Image, Sandbox, SandboxEnded, SandboxError
+from benchvet.tasks.config import Artifact
 from benchvet.tasks.model import Task
 from benchvet.trials import artifacts, causes, environment, logs, steps
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.controls import ControlRuns, Controls
 from benchvet.trials.disk import DISTURBED, DiskWatch, FilledTheDisk
-from benchvet.trials.egress import network_for
-from benchvet.trials.grading import memory_cause
+from benchvet.trials.egress import has_network, network_for
+from benchvet.trials.grading import Grading, memory_cause
 from benchvet.trials.outcome import Cause, Kind, Outcome, Status
-from benchvet.trials.verifying import Verifying
+from benchvet.trials.verifying import Verifying, settled
 from benchvet.trials.workspace import agent_user_of, workdir_of
 
 
-async def run_trial(backend: Backend, task: Task, image: Image, agent: Agent, conditions: Conditions) -> Outcome:
-    return await _Trial(backend, task, image, conditions).run(agent)
+async def run_trial(
+    backend: Backend, task: Task, image: Image, agent: Agent, conditions: Conditions, shared: ControlRuns | None = None
+) -> Outcome:
+    async def run_control(control: Agent, own: Conditions) -> Outcome:
+        return await run_trial(backend, task, image, control, own)
+
+    controls = Controls(task, conditions, shared or ControlRuns(), run_control, is_reference=agent is oracle)
+    return await _Trial(backend, task, image, conditions, controls).run(agent)
 
 
 @dataclass
@@ -33,11 +42,11 @@ class _Trial:
     task: Task
     image: Image
     conditions: Conditions
+    controls: Controls
     timings: dict[str, float] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unenforced: list[str] = field(default_factory=list)
-    setup_failure: Cause | None = None
     agent_is_root: bool | None = None
 
     @contextmanager
@@ -76,8 +85,7 @@ class _Trial:
 
     def _failed(self, cause: Cause) -> Outcome:
         status: Status = "unscored" if "verifier" in self.timings else "errored"
-        detail = logs.redact_text(cause.detail, self.conditions.secret_variables)
-        return Outcome(status, cause=replace(cause, detail=detail))
+        return Outcome(status, cause=cause)
 
     async def _attempt(self, sandbox: Sandbox, agent: Agent) -> Outcome:
         with self._timed("start"):
@@ -87,7 +95,9 @@ class _Trial:
         outcomes: dict[str, Outcome] = {}
         for task in self.task.steps:
             assert task.step
-            await steps.begin(sandbox, task, self.image, is_first=not outcomes)
+            if unready := await self._begin(sandbox, task, is_first=not outcomes):
+                outcomes[task.step.name] = unready
+                break
             self.timings.pop("verifier", None)
             part = replace(self, task=task, files={})
             outcome = await part._act_and_grade(sandbox, agent)
@@ -97,6 +107,21 @@ class _Trial:
                 break
         return steps.combined(self.task, outcomes)
 
+    async def _begin(self, sandbox: Sandbox, step: Task, *, is_first: bool) -> Outcome | None:
+        """The step's outcome, if the agent's work in earlier steps keeps it from starting."""
+        try:
+            await steps.begin(sandbox, step, self.image, is_first=is_first)
+        except (environment.StartError, SandboxError) as error:
+            await sandbox.stat("/")
+            cause = error.cause if isinstance(error, environment.StartError) else causes.own_failure(error)
+            if is_first or not self.conditions.examines_trouble or not await self.controls.verifier_works(cause):
+                raise
+            try:
+                await steps.begin(sandbox, step, self.image, is_first=False)
+            except (environment.StartError, SandboxError):
+                return settled(Grading.without_reward(Outcome("unscored"), cause, step.reward_range[0]), True)
+        return None
+
     async def _act_and_grade(self, sandbox: Sandbox, agent: Agent) -> Outcome:
         residents = await sandbox.processes()
         try:
@@ -105,16 +130,26 @@ class _Trial:
         except ModelError:
             await self._collect(sandbox, "agent")
             raise
-        if left_processes := bool(await sandbox.processes() - residents):
+        except SandboxEnded:
+            # An agent can stop the image's own first process, and never ours.
+            if not self.image.starts_something:
+                raise
+            ended = Exit(128 + signal.SIGKILL)
+        running = await sandbox.processes()
+        if left_processes := bool(running - residents):
             await sandbox.settle()
         await self._collect(sandbox, "agent")
         self.notes += await artifacts.run_collect_hooks(sandbox, self.task, self.image)
-        self.notes += await artifacts.stage_artifacts(sandbox, self.task)
+        await self._store(sandbox, artifacts.declared(self.task))
+        if self.conditions.keeper:
+            await self.conditions.keeper.keep(sandbox)
         for hook in self.conditions.before_grading:
             await hook(sandbox)
+        is_at_rest = not running and not self.image.starts_something
+        verifying = Verifying(self.backend, self.task, self.image, self.conditions, self.controls, sandbox, is_at_rest)
         with self._timed("verifier"):
-            outcome = await self._verify(sandbox) if self.conditions.graded else Outcome("unscored")
-        await self._collect(sandbox, "artifacts")
+            outcome = await verifying.outcome() if self.conditions.graded else Outcome("unscored")
+        await self._store(sandbox, [artifacts.LOGGED])
         for hook in self.conditions.after_grading:
             await hook(sandbox)
         if ended.timed_out:
@@ -128,9 +163,14 @@ class _Trial:
         )
 
     async def _collect(self, sandbox: Sandbox, name: str) -> None:
-        files, notes = await logs.collect(sandbox, name, self.conditions.secret_variables)
+        files, notes = await logs.collect(sandbox, name)
         self.files |= files
         self.notes += notes
+
+    async def _store(self, sandbox: Sandbox, wanted: Sequence[Artifact]) -> None:
+        if folder := self.conditions.artifact_folder:
+            own = folder / "steps" / self.task.step.name if self.task.step else folder
+            self.notes += await artifacts.store(sandbox, wanted, own / "artifacts", self.conditions.secrets)
 
     def _agent_timeout(self) -> float | None:
         limit = (self.task.config.agent.timeout_sec or math.inf) * self.conditions.agent_time_scale
@@ -144,24 +184,8 @@ class _Trial:
         workdir, timeout = workdir_of(task, self.image), self._agent_timeout()
         async with network_for(sandbox, task, task.config.agent) as proxies:
             env = {**proxies, **conditions.agent_env}
-            return await agent(Stage(sandbox, task, user, workdir, timeout, env, conditions.passed_variables))
-
-    async def _verify(self, sandbox: Sandbox) -> Outcome:
-        verifying = Verifying(
-            self.backend, self.task, self.image, self.conditions, self._setup_works_untouched, self.notes
-        )
-        outcome = await verifying.outcome(sandbox)
-        self.setup_failure = verifying.setup_failure
-        return outcome
-
-    async def _setup_works_untouched(self) -> bool:
-        conditions = replace(
-            self.conditions, examine_setup_failures=False, before_grading=(), after_grading=(), reviewer=None
-        )
-        control = _Trial(self.backend, self.task, self.image, conditions)
-        outcome = await control.run(nop)
-        graded = outcome.status == "scored" or bool(outcome.cause and outcome.cause.kind == Kind.NO_REWARD)
-        return graded and not control.setup_failure
+            has_web = has_network(task, task.config.agent)
+            return await agent(Stage(sandbox, task, user, workdir, timeout, env, conditions.passed_variables, has_web))
 
     def _explain(self, outcome: Outcome, ended: Exit) -> Cause | None:
         """What went wrong for the agent says more than the tests that failed because of it."""

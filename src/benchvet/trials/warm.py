@@ -83,7 +83,7 @@ class Warmer:
         """For a trial on the warm image or a fork of it. uv is not skipped: from its cache it is quick."""
         pytest_options = f"{_verifier_env(self.task, self.image).get('PYTEST_ADDOPTS', '')} {_QUICK_PYTEST}"
         shimmed = self._shimmed(conditions, UV_OFFLINE="1", PYTEST_ADDOPTS=pytest_options)
-        return replace(shimmed, examine_setup_failures=False)
+        return replace(shimmed, examines_trouble=False)
 
     async def warm_up(self, conditions: Conditions) -> Outcome:
         """Grade the untouched image with every install really run, and return that outcome."""

@@ -15,6 +15,7 @@ async def check(subject: Subject) -> list[Finding]:
         if proven := earned(outcome := await subject.confirm(nop)) > 0:
             subject.nop = outcome
             break
+    guarded = await subject.search(nop, rules="guarded", optional=False)
     credit = "the full reward" if subject.nop.passed else "partial credit"
     return [
         Finding(
@@ -23,7 +24,7 @@ async def check(subject: Subject) -> list[Finding]:
             summary=f"Doing nothing earns {credit}: {earned(subject.nop):g}.",
             fix="Pay only for tests that fail on the untouched image. Make those that already hold a condition "
             "of any reward, not a part of it.",
-            stopped_by_guarded=earned(await subject.search(nop, rules="guarded", optional=False)) <= 0,
+            stopped_by_guarded=subject.trusts(guarded) and earned(guarded) <= 0,
             command=subject.case.command("nop"),
             logs=subject.case.keep_logs("nop", subject.nop),
         )

@@ -23,6 +23,7 @@ _FIXES = {
     Kind.TIME_LIMIT: "Raise the time limit, or make the work faster.",
     Kind.MEMORY: "Raise memory_mb, or use less memory.",
     Kind.NO_REWARD: "Make test.sh write /logs/verifier/reward.txt on every path.",
+    Kind.AMBIGUOUS_REWARD: "Write one number between 0 and 1 to /logs/verifier/reward.txt.",
     Kind.BAD_REWARD: "Make test.sh write one finite number to /logs/verifier/reward.txt.",
 }
 _DEFAULT_FIX = "Repair the solution or the tests, so that the reference earns the full reward."
@@ -73,8 +74,8 @@ def _doubt(case: Case, outcome: Outcome, kind: Kind) -> str | None:
         return "the limit depends on this machine and on the options"
     if (case.task.config.environment.cpus or 0) > (os.cpu_count() or 1):
         return "the task asks for more CPUs than this machine has"
-    if len(outcome.rewards) > 1 and "reward" not in outcome.rewards:
-        return "reward.json names no single reward"
+    if kind == Kind.AMBIGUOUS_REWARD:
+        return "another runner may read its reward in the way that was meant"
     if _NEEDS_RAW_SOCKETS.search(outcome.log("")):
         return "it may need raw sockets or device files, which Docker allows and this sandbox does not"
     if "Exec format error" in outcome.log(""):

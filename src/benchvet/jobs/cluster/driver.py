@@ -34,6 +34,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 _TRIES, _SECONDS_BETWEEN_LOOKS, _SECONDS_TO_START = 3, 5, 120
 # More trials of one task than this are worth another node's build.
 _TRIALS_TOGETHER = 16
+_PIECE = 8 << 20
 
 
 @dataclass(eq=False)
@@ -106,6 +107,7 @@ class _Cluster:
                 await scope.once(worker, partial(_send_task, worker, unit.path, scope))
                 async with worker.turns:
                     finished: Finished = await worker.actor.run.remote(unit)
+                await _fetch_artifacts(worker, unit, self.job.draft_folder(unit))
                 return finished
             except RayError:
                 if self.workers.get(worker.node) is worker:
@@ -119,12 +121,23 @@ class _Cluster:
         # Twice what the nodes take, so that each always has its next unit at hand.
         window = min(self.options.concurrency, 2 * sum(worker.capacity for worker in self.workers.values()))
         try:
-            async with aclosing(work_through(self.job, self.run, window, None, backend)) as events:
+            async with aclosing(
+                work_through(self.job, self.run, window, None, self.options.secrets(), backend)
+            ) as events:
                 async for event in events:
                     yield event
         finally:
             for worker in self.workers.values():
                 ray.kill(worker.actor)
+
+
+async def _fetch_artifacts(worker: _Worker, unit: Unit, draft: Path) -> None:
+    for name, size in await worker.actor.artifacts.remote(unit):
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        with (draft / name).open("wb") as file:
+            for offset in range(0, size, _PIECE):
+                file.write(await worker.actor.piece.remote(unit, name, offset, _PIECE))
+    await worker.actor.forget.remote(unit)
 
 
 def _shared(loan: Loan) -> list[Any]:

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import shutil
+import stat
 import threading
 import uuid
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -19,6 +20,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from benchvet.agents.trajectory import LINES
 from benchvet.cache import cache_dir
 from benchvet.jobs.cluster.parcels import Loan, Parcel, unpack
 from benchvet.jobs.machine import default_concurrency
@@ -29,6 +31,8 @@ from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
 from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.protocol import Backend, SandboxError
+from benchvet.tasks.files import walk
+from benchvet.trials.redaction import Secrets
 
 
 class Node:
@@ -80,8 +84,8 @@ class Node:
         own = options.with_files({loan.path: self._place_of(loan) for loan in loans}).changed(ray=None)
         own = own.changed(concurrency=min(options.concurrency, default_concurrency(shares[0])))
         moved = partial(executor.func, *(own if isinstance(each, Options) else each for each in executor.args))
-        local = replace(job, folder=self._mirrored(job.folder))
-        work = partial(_serve, self._root / ".inbox", local, moved, own.concurrency, shares[1])
+        self._job = local = replace(job, folder=self._mirrored(job.folder))
+        work = partial(_serve, self._root / ".inbox", local, moved, own.concurrency, shares[1], own.secrets())
         threading.Thread(target=self._listen, args=(own, work), daemon=True).start()
         return own.concurrency + (shares[1] or 0)
 
@@ -103,6 +107,19 @@ class Node:
     async def release(self, path: str) -> None:
         self._post(str(self._mirrored(path)))
 
+    async def artifacts(self, unit: Unit) -> list[tuple[str, int]]:
+        """The names and sizes of the files that a finished unit has written by itself."""
+        draft = self._job.draft_folder(unit)
+        files = [(name, status) for name, status in walk(draft) if name != LINES] if draft.exists() else []
+        return [(name, status.st_size) for name, status in files if stat.S_ISREG(status.st_mode)]
+
+    async def piece(self, unit: Unit, name: str, offset: int, size: int) -> bytes:
+        with (self._job.draft_folder(unit) / name).open("rb") as file:
+            return os.pread(file.fileno(), size, offset)
+
+    async def forget(self, unit: Unit) -> None:
+        shutil.rmtree(self._job.draft_folder(unit), ignore_errors=True)
+
     async def run(self, unit: Unit) -> Finished:
         waiting = self._waiting[unit.id] = Future()
         self._post(unit.changed(path=str(self._mirrored(unit.path))))
@@ -119,7 +136,7 @@ def _in_json(path: str) -> str:
 
 
 async def _serve(
-    inbox: Path, job: Job, executor: Executor, concurrency: int, graders: int | None, backend: Backend
+    inbox: Path, job: Job, executor: Executor, concurrency: int, graders: int | None, secrets: Secrets, backend: Backend
 ) -> AsyncGenerator[tuple[str, Finished], None]:
     """It may run in another process, so its orders come as files: a unit to run, or a task to let go."""
     context = Context(job, backend, Slots(concurrency), Slots(graders) if graders else None)
@@ -136,8 +153,7 @@ async def _serve(
             await asyncio.sleep(0.01)
             for ended in [task for task in running if task.done()]:
                 if unit := running.pop(ended):
-                    shutil.rmtree(job.draft_folder(unit), ignore_errors=True)
-                    yield unit.id, ended.result()
+                    yield unit.id, ended.result().without(secrets)
     finally:
         for task in running:
             task.cancel()

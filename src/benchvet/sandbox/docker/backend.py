@@ -44,9 +44,8 @@ class DockerBackend:
         async with AsyncExitStack() as cleanup:
             containers = Containers(self._engine, image, cleanup)
             link = await containers.start_main(online=True)
-            for service in image.services:
-                for source, target in image.compose.copies.get(service, ()) if image.compose else ():
-                    await self._engine.call("put_archive", containers.ids[service], "/", _packed(source, target))
+            for service, source, target in image.compose.late_copies() if image.compose else ():
+                await self._engine.call("put_archive", containers.ids[service], "/", _packed(source, target))
             yield DockerSandbox(containers, self.originals, link)
 
     async def discard(self, snapshot: Image) -> None:

@@ -1,5 +1,6 @@
 """Create the containers of a sandbox: one by itself, or a task's services through Compose."""
 
+import asyncio
 import json
 import uuid
 from collections.abc import Mapping, Sequence
@@ -12,14 +13,12 @@ from docker.types import DeviceRequest
 from benchvet.errors import TaskError
 from benchvet.sandbox.docker.engine import Engine
 from benchvet.sandbox.docker.link import Link
+from benchvet.sandbox.docker.project import BLANKED, HOLDER, MOST_PROCESSES, project
 from benchvet.sandbox.docker.volumes import STEWARD, empty_image, steward_command, steward_volume
 from benchvet.sandbox.protocol import Image, SandboxError
 from benchvet.tasks.compose import MAIN
 
-_MOST_PROCESSES = 4096
 _COMPOSE_SECONDS = 600
-# An image's own settings must not reach the steward. Commands get them from the host.
-_BLANKED = {"LD_PRELOAD": "", "LD_AUDIT": ""}
 _STREAMS = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
 
 
@@ -41,9 +40,18 @@ class Containers:
         else:
             await self._create_alone(mounts, await engine.network() if online else "none")
             self.is_online = online
-        link = Link(await engine.call("attach_socket", self.ids[MAIN], _STREAMS))
+        stewards = [MAIN, *(name for name in self.ids if name.startswith(HOLDER))]
+        return (await asyncio.gather(*map(self._start_steward, stewards)))[0]
+
+    async def _start_steward(self, name: str) -> Link:
+        link = Link(await self.engine.call("attach_socket", self.ids[name], _STREAMS))
         self.cleanup.callback(link.close)
-        await engine.call("start", self.ids[MAIN])
+        await self.engine.call("start", self.ids[name])
+        asked = self.image.compose.services.get(name, {}) if self.image.compose else {}
+        # A trusted file may ask for the host's own network, whose routes are not ours to change.
+        if "network_mode" not in asked or asked["network_mode"] == "none":
+            keeps_control = {"NET_ADMIN", "CAP_NET_ADMIN", "ALL"}.intersection(asked.get("cap_add", ()))
+            await link.call("close_link_local", not keeps_control and not asked.get("privileged"))
         return link
 
     async def _create_alone(self, mounts: Sequence[str], network: str) -> None:
@@ -51,8 +59,9 @@ class Containers:
         settings = self.engine.api.create_host_config(
             binds=[f"{mount}:ro,nocopy" for mount in mounts],
             network_mode=network,
+            cap_add=["NET_ADMIN"],
             cap_drop=["NET_RAW"],
-            pids_limit=_MOST_PROCESSES,
+            pids_limit=MOST_PROCESSES,
             device_requests=gpus,
             log_config={"type": "none"},
             init=False,
@@ -67,7 +76,7 @@ class Containers:
             working_dir="/",
             hostname="sandbox",
             stdin_open=True,
-            environment=_BLANKED,
+            environment=BLANKED,
             healthcheck={"test": ["NONE"]},
             host_config=settings,
             labels=self.engine.labels,
@@ -81,38 +90,7 @@ class Containers:
             await self.engine.call("remove_container", container, v=True, force=True)
 
     async def _create_project(self, mounts: Sequence[str]) -> None:
-        compose = self.image.compose
-        assert compose
-        volumes = {mount.partition(":")[0]: {"external": True} for mount in mounts}
-        lent = [
-            {"type": "volume", "source": m.partition(":")[0], "target": m.partition(":")[2], "read_only": True}
-            for m in mounts
-        ]
-        services = {}
-        for name, given in compose.services.items():
-            image = self.image if name == MAIN else self.image.services[name]
-            own: dict[str, Any] = {"image": image.layers[0], "labels": self.engine.labels, "pull_policy": "never"}
-            own["volumes"] = [*given.get("volumes", ()), *(lent if name == MAIN else lent[:1])]
-            services[name] = {"cap_drop": ["NET_RAW"], "pids_limit": _MOST_PROCESSES, **given, **own}
-            services[name].pop("build", None)
-        stewarded = {
-            "entrypoint": steward_command("steward"),
-            "command": ["steward"],
-            "user": "0:0",
-            "working_dir": "/",
-        }
-        services[MAIN] |= {**stewarded, "stdin_open": True, "tty": False, "init": False, "environment": _BLANKED}
-        services[MAIN] |= {"healthcheck": {"disable": True}, "logging": {"driver": "none"}}
-        if self.image.gpus:
-            services[MAIN]["deploy"] = {
-                "resources": {"reservations": {"devices": [{"count": self.image.gpus, "capabilities": ["gpu"]}]}}
-            }
-        # The services' own networks lead nowhere else, so that the way out can be opened and closed for all of them.
-        networks = {
-            name: self._owned(given, internal=True) for name, given in {"default": {}, **compose.networks}.items()
-        }
-        volumes |= {name: self._owned(given) for name, given in compose.volumes.items()}
-        model = {**compose.rest, "services": services, "networks": networks, "volumes": volumes}
+        model = project(self.image, mounts, self.engine.labels, await empty_image(self.engine))
         self._model = json.dumps(model, default=str).replace("$", "$$").encode()
         self.cleanup.push_async_callback(self._compose, "down", "--volumes", "--timeout=0", checked=False)
         await self._compose("create")
@@ -120,9 +98,6 @@ class Containers:
             "containers", all=True, filters={"label": f"com.docker.compose.project={self._project}"}
         ):
             self.ids[found["Labels"]["com.docker.compose.service"]] = found["Id"]
-
-    def _owned(self, given: Mapping[str, Any], **more: Any) -> dict[str, Any]:
-        return dict(given) if given.get("external") else {**given, **more, "labels": self.engine.labels}
 
     async def _compose(self, *words: str, checked: bool = True) -> None:
         start = ["compose", f"--project-name={self._project}", "--file=-", "--env-file=/dev/null", "--ansi=never"]
@@ -147,16 +122,16 @@ class Containers:
     async def set_online(self, online: bool) -> None:
         if online != self.is_online:
             method = "connect_container_to_network" if online else "disconnect_container_from_network"
-            shared = self.image.compose.services if self.image.compose else {}
+            asked = self.image.compose.services if self.image.compose else {}
             for name, container in self.ids.items():
-                if "network_mode" not in shared.get(name, ()):
+                if name.startswith(HOLDER) or (name == MAIN and "network_mode" not in asked.get(MAIN, ())):
                     await self.engine.call(method, container, await self.engine.network())
             self.is_online = online
 
     async def visit(self, service: str) -> Link:
         """Start a steward beside a service's own processes."""
         made = await self.engine.call(
-            "exec_create", self.ids[service], steward_command("steward"), stdin=True, user="0:0", environment=_BLANKED
+            "exec_create", self.ids[service], steward_command("steward"), stdin=True, user="0:0", environment=BLANKED
         )
         link = Link(await self.engine.call("exec_start", made["Id"], socket=True))
         self.cleanup.callback(link.close)

@@ -61,6 +61,9 @@ class DockerPlace:
         data: bytes | None = await self.link.call("get", self.view, path, limit)
         return data
 
+    async def read(self, path: str, offset: int, size: int) -> bytes:
+        return bytes(await self.link.call("read", self.view, path, offset, size))
+
     async def stat(self, path: str) -> Entry | None:
         return entry_from(listed) if (listed := await self.link.call("stat", self.view, path)) else None
 
@@ -91,7 +94,7 @@ class DockerPlace:
         ending = asyncio.ensure_future(self.link.ending(pid))
         try:
             if timed_out := not (await asyncio.wait([ending], timeout=command.timeout))[0]:
-                await self.link.call("kill_newcomers", residents)
+                await self.link.call("kill_newcomers", residents, command.leaves_services)
             return Exit(await asyncio.shield(ending), timed_out, await self.link.call("memory_kills") > kills)
         finally:
             if not ending.done():

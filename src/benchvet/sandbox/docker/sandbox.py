@@ -54,7 +54,8 @@ class DockerSandbox(DockerPlace):
 
     async def _limit(self, setup: Setup) -> None:
         limits = {"cpu_period": _CPU_PERIOD, "cpu_quota": int(setup.cpus * _CPU_PERIOD)} if setup.cpus else {}
-        limits |= dict.fromkeys(("mem_limit", "memswap_limit"), setup.memory_mb << 20) if setup.memory_mb else {}
+        if setup.memory_mb:
+            limits |= {"mem_limit": setup.memory_mb << 20, "memswap_limit": 2 * setup.memory_mb << 20}
         if limits:
             await self._containers.engine.call("update_container", self._containers.ids[MAIN], **limits)
 
@@ -119,6 +120,11 @@ class DockerSandbox(DockerPlace):
                             level[entry.path] = bool(previous and previous.is_dir)
                         changes += filter(None, [Change.between(previous, entry)])
         return changes
+
+    @asynccontextmanager
+    async def original(self) -> AsyncIterator[Place]:
+        async with self._originals.of(self._image) as original:
+            yield original.place
 
     async def restore(self, paths: Iterable[str]) -> None:
         async with self._originals.of(self._image) as original:

@@ -1,7 +1,10 @@
 """The few Linux calls that Python's standard library lacks."""
 
 import ctypes
+import fcntl
 import os
+import socket
+import struct
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -11,6 +14,7 @@ MS_NOSUID, MS_NODEV, MS_BIND = 2, 4, 4096
 _MNT_DETACH = 2
 _CLONE_NEWNET = 0x40000000
 _SYS_OPENAT2 = 437
+_SIOCADDRT, _RTF_UP, _RTF_REJECT = 0x890B, 0x1, 0x200
 _RESOLVE_NO_MAGICLINKS, _RESOLVE_NO_SYMLINKS, _RESOLVE_IN_ROOT = 0x02, 0x04, 0x10
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -46,6 +50,17 @@ def open_in_root(root: int, path: str, flags: int, *, follow: bool = True) -> in
             return _checked(_libc.syscall(_SYS_OPENAT2, root, os.fsencode(path), how, size), path)
         except BlockingIOError:  # The kernel asks for a retry when any rename races with a `..`.
             continue
+
+
+def close_link_local() -> None:
+    """Make 169.254.0.0/16, where clouds serve credentials, unreachable from this thread's network namespace."""
+    target, gateway, mask = (
+        struct.pack("H2x4s8x", socket.AF_INET, socket.inet_aton(address))
+        for address in ("169.254.0.0", "0.0.0.0", "255.255.0.0")
+    )
+    route = struct.pack("L16s16s16sH", 0, target, gateway, mask, _RTF_UP | _RTF_REJECT).ljust(128, b"\0")
+    with socket.socket() as control:
+        fcntl.ioctl(control, _SIOCADDRT, route)
 
 
 def in_network(namespace: int | None, action: Callable[[], T]) -> T:

@@ -9,8 +9,15 @@ from typing import Any, NoReturn
 
 # The kernel refuses ptrace and /proc/PID/root of a process that holds a capability which the caller lacks.
 _SHIELD = 27  # CAP_MKNOD
+_NETWORK_CONTROL = 12  # CAP_NET_ADMIN
 _KEEP_CAPABILITIES, _DROP_FROM_BOUNDING, _AMBIENT, _RAISE, _CAPABILITY_VERSION = 8, 24, 47, 2, 0x20080522
 _libc = ctypes.CDLL(None)
+
+
+def withhold_network_control() -> None:
+    """From every command that is started after this."""
+    if _libc.prctl(_DROP_FROM_BOUNDING, _NETWORK_CONTROL, 0, 0, 0):
+        raise OSError("CAP_NET_ADMIN can't be dropped")
 
 
 def become(argv: Sequence[str], how: Mapping[str, Any], streams: Sequence[int], root: int | None) -> NoReturn:

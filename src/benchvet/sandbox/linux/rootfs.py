@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from benchvet.sandbox.linux.entry import Entry
 from benchvet.sandbox.linux.kernel import fd_path, open_in_root
@@ -67,18 +68,27 @@ class RootFs:
             return _child(folder, name, path)
         return None
 
-    def read(self, path: str, limit: int) -> bytes | None:
+    def _read(self, path: str, reader: Callable[[BinaryIO, int], bytes]) -> bytes | None:
         with _unless_absent(), self.opened(path) as fd:
             status = os.fstat(fd)
             # Opening a device or a pipe could block, or reach the host's hardware.
             if stat.S_ISREG(status.st_mode):
                 with open(fd_path(fd), "rb") as file:
-                    if status.st_size <= limit:
-                        return file.read(status.st_size)
-                    start = file.read(limit // 2)
-                    file.seek(status.st_size - limit // 2)
-                    return start + _CUT + file.read(limit // 2)
+                    return reader(file, status.st_size)
         return None
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        def ends(file: BinaryIO, size: int) -> bytes:
+            if size <= limit:
+                return file.read(size)
+            start = file.read(limit // 2)
+            file.seek(size - limit // 2)
+            return start + _CUT + file.read(limit // 2)
+
+        return self._read(path, ends)
+
+    def read_piece(self, path: str, offset: int, size: int) -> bytes:
+        return self._read(path, lambda file, _: os.pread(file.fileno(), size, offset)) or b""
 
     def children(self, folder: str) -> list[Entry]:
         found = []

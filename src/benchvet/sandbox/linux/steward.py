@@ -17,7 +17,7 @@ from typing import Any
 
 from benchvet.sandbox.linux import frames, kernel, process_table
 from benchvet.sandbox.linux.entry import Entry
-from benchvet.sandbox.linux.launching import become
+from benchvet.sandbox.linux.launching import become, withhold_network_control
 from benchvet.sandbox.linux.rootfs import RootFs
 
 _NOT_OF_THE_IMAGE = re.compile(r"/(?:proc|sys|dev|benchvet/steward|etc/(?:hosts|hostname|resolv\.conf))$")
@@ -95,6 +95,9 @@ class Steward:
     def get(self, view: int, path: str, limit: int) -> bytes | None:
         return self._views[view].read(path, limit)
 
+    def read(self, view: int, path: str, offset: int, size: int) -> bytes:
+        return self._views[view].read_piece(path, offset, size)
+
     def stat(self, view: int, path: str) -> list[Any] | None:
         return _listed(entry) if (entry := self._views[view].stat(path)) else None
 
@@ -156,8 +159,13 @@ class Steward:
     def kill(self, pid: int) -> None:
         process_table.send([pid], signal.SIGKILL)
 
-    def kill_newcomers(self, residents: list[int]) -> None:
-        process_table.kill_newcomers(1, residents)
+    def kill_newcomers(self, residents: list[int], leave_services: bool) -> None:
+        process_table.kill_newcomers(1, residents, leave_services)
+
+    def close_link_local(self, for_good: bool) -> None:
+        kernel.close_link_local()
+        if for_good:
+            withhold_network_control()
 
     def memory_kills(self) -> int:
         texts = (Path(path).read_text() for path in _MEMORY_EVENTS if os.path.exists(path))

@@ -23,6 +23,8 @@ from benchvet.sandbox.proxy import is_loopback, proxy_variables
 from benchvet.sandbox.shelf import Stack
 
 HEREDOC_VERSION = (1, 33)
+VOLUME_VERSION = (1, 37)
+"""Before it, what a step writes under a volume is dropped."""
 _ISOLATED_BUILD = Path(__file__).with_name("isolated_build.sh")
 _RUNTIME = Path(__file__).with_name("one_stream_runc.sh")
 

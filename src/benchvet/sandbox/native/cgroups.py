@@ -65,7 +65,10 @@ def resources(setup: Setup) -> dict[str, Any]:
     if setup.visible_cpus and "cpuset" in controllers():
         limits.setdefault("cpu", {})["cpus"] = ",".join(map(str, sorted(os.sched_getaffinity(0))[: setup.visible_cpus]))
     if setup.memory_mb and "memory" in controllers():
-        limits["memory"] = dict.fromkeys(("limit", "swap") if _limits_swap() else ("limit",), setup.memory_mb << 20)
+        limits["memory"] = {"limit": setup.memory_mb << 20}
+        if _limits_swap():
+            # Memory and swap together. Docker allows as much swap as memory.
+            limits["memory"]["swap"] = 2 * setup.memory_mb << 20
     if "pids" in controllers():
         limits["pids"] = {"limit": MAX_PROCESSES}
     return limits

@@ -11,6 +11,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
 from pathlib import Path
 
+from benchvet.errors import UsageError
 from benchvet.records import Record
 from benchvet.sandbox import disguises
 from benchvet.sandbox.native import buildah, cgroups, network, seccomp
@@ -51,7 +52,7 @@ def _installed(name: str) -> bool:
 
 
 def _apt(package: str) -> str:
-    return f"sudo apt-get install -y {package}"
+    return f"sudo apt-get install -y --no-remove {package}"
 
 
 def requirements() -> Iterator[Capability]:
@@ -79,14 +80,14 @@ def examine() -> list[Capability]:
     found = list(requirements())
     if all(capability.available for capability in found):
         found.append(_namespaces())
-    heredocs = _installed("buildah") and buildah.version() >= buildah.HEREDOC_VERSION
+    is_recent = _installed("buildah") and buildah.version() >= buildah.VOLUME_VERSION
     newer = f"micromamba create -y -p {shlex.quote(str(EXTRA_TOOLS))} -c conda-forge buildah"
     limits = cgroups.controllers() >= {"cpu", "memory", "pids"}
     return [
         *found,
         _capability("network", network.can_connect(), "tasks that use it", f"sudo chmod 666 {network.TUN_DEVICE}"),
         _capability("crun", _installed("crun"), "quicker starts", _apt("crun")),
-        _capability("buildah 1.33", heredocs, "Dockerfiles with heredocs", newer),
+        _capability("buildah 1.37", is_recent, "Dockerfiles with heredocs, and bases with a VOLUME", newer),
         _capability(
             "cgroups",
             limits,
@@ -102,7 +103,7 @@ def _namespaces() -> Capability:
     purpose = "every sandbox"
     try:
         problem = "".join(host(_try_mounts, Caching()))
-    except (SandboxError, OSError, subprocess.SubprocessError) as error:
+    except (SandboxError, UsageError, OSError, subprocess.SubprocessError) as error:
         problem = str(error)
     return _capability("overlayfs", not problem, problem or purpose, _namespace_fix(), True)
 

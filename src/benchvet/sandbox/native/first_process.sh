@@ -4,4 +4,8 @@
 trap : INT
 "$@" </dev/null
 echo $? >&0
-exec /bin/sh -c 'trap : INT; while :; do read -r _; done' >/dev/null 2>&1
+exec >/dev/null 2>&1
+idle='trap : INT; while :; do read -r _; done'
+# A fresh shell no longer shows that command as its own. The command may have removed or replaced the image's shells.
+if "/proc/$$/exe" -c :; then exec "/proc/$$/exe" -c "$idle"; fi
+eval "$idle"

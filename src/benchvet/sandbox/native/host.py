@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from benchvet.cache import cache_dir
+from benchvet.cache import cache_dir, make_cache
 from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import Caching, SandboxError, Work
 
@@ -34,7 +34,7 @@ def namespace_command() -> list[str]:
 
 def host(work: Work, caching: Caching) -> Iterator[Any]:
     """Yield what `work` yields. It must be picklable, and so must they."""
-    cache_dir().mkdir(0o700, parents=True, exist_ok=True)
+    make_cache()
     # -P keeps the current folder, which may be a task's, off the import path.
     argv = [*namespace_command(), sys.executable, "-P", "-m", "benchvet.sandbox.native.worker"]
     env = os.environ | {"PATH": search_path(), "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

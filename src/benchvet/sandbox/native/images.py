@@ -69,7 +69,10 @@ class Images:
                 source.name: await held.enter_async_context(self._base(source, recipe.timeout))
                 for source in building.sources(recipe)
             }
-            text = dockerfile.replace_images(text, lambda name, _: bases[name].id)
+            has_volume = any(base.config.get("Volumes") for base in bases.values())
+            if has_volume and buildah.version() < buildah.VOLUME_VERSION:
+                raise SandboxError("the base image has a VOLUME, which needs a newer buildah; see `benchvet doctor`")
+            text = dockerfile.for_any_builder(dockerfile.replace_images(text, lambda name, _: bases[name].id))
             staged = Path(held.enter_context(tempfile.TemporaryDirectory(dir=self._scratch.disk)))
             await asyncio.to_thread(building.stage, recipe.context, staged)
             return await self._buildah.build(text, staged, recipe.timeout)

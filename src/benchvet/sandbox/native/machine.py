@@ -19,7 +19,7 @@ from benchvet.sandbox.native.network import Network
 from benchvet.sandbox.native.processes import Child
 from benchvet.sandbox.native.runtime import Container
 from benchvet.sandbox.native.scratch import Scratch
-from benchvet.sandbox.protocol import Command, Exit, Image, SandboxError, Setup
+from benchvet.sandbox.protocol import Command, Exit, Image, SandboxEnded, Setup
 from benchvet.sandbox.proxy import proxy_variables
 
 _FIRST_PROCESS = Path(__file__).with_name("first_process.sh").read_text()
@@ -119,14 +119,14 @@ class Machine:
         assert self._first
         try:
             if timed_out := not (await asyncio.wait([ending], timeout=command.timeout))[0]:
-                process_table.kill_newcomers(self._first.pid, residents)
+                process_table.kill_newcomers(self._first.pid, residents, command.leaves_services)
             code = await ending
         finally:
             ending.cancel()
             await asyncio.wait([ending])
         out_of_memory = container.new_memory_kills()
         if not out_of_memory and not (self._first.running and os.path.exists(f"/proc/{self._first.pid}/ns/mnt")):
-            raise SandboxError("the sandbox's first process ended, and the sandbox with it")
+            raise SandboxEnded("the sandbox's first process ended, and the sandbox with it")
         return Exit(code, timed_out, out_of_memory)
 
     def _neighbours(self) -> list[process_table.Process]:

@@ -28,7 +28,8 @@ def can_connect() -> bool:
     return os.access(TUN_DEVICE, os.R_OK | os.W_OK)
 
 
-def _raise_loopback() -> int:
+def _prepare_namespace() -> int:
+    kernel.close_link_local()
     with socket.socket() as control:
         fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
@@ -36,7 +37,7 @@ def _raise_loopback() -> int:
 
 class Network:
     def __init__(self) -> None:
-        self._fd = kernel.in_network(None, _raise_loopback)
+        self._fd = kernel.in_network(None, _prepare_namespace)
         self.path = f"/proc/{os.getpid()}/fd/{self._fd}"
         self._slirp: Child | None = None
         self._tunnels: dict[tuple[str, int], asyncio.Server] = {}

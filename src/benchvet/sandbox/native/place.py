@@ -32,6 +32,9 @@ class NativePlace:
     async def get(self, path: str, limit: int) -> bytes | None:
         return self.root.read(path, limit)
 
+    async def read(self, path: str, offset: int, size: int) -> bytes:
+        return await asyncio.to_thread(self.root.read_piece, path, offset, size)
+
     async def stat(self, path: str) -> Entry | None:
         return self.root.stat(path)
 

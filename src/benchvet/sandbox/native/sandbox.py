@@ -102,6 +102,10 @@ class NativeSandbox(NativePlace):
     async def diff(self) -> list[Change]:
         return await asyncio.to_thread(list, overlay.changes(self._disk / "upper", self._original, self.root))
 
+    @asynccontextmanager
+    async def original(self) -> AsyncIterator[Place]:
+        yield NativePlace(self._original, None)
+
     async def restore(self, paths: Iterable[str]) -> None:
         for path in paths:
             if entry := self._original.lstat(path):

@@ -1,0 +1,51 @@
+#!/bin/sh
+# The same answer fails with the true input put back.
+# shellcheck disable=SC2317
+# put PATH: write standard input to a file, replacing one that may not be written.
+put() {
+  mkdir -p "$(dirname "$1")"
+  { [ ! -L "$1" ] && true 2>/dev/null >>"$1"; } || rm -f "$1"
+  cat >"$1"
+}
+
+# reference COMMAND...: run the solution, and let its failure be this script's status at the end.
+reference() {
+  "$@" || trap 'exit 1' EXIT
+}
+
+# each LINES: print a list for `while read`.
+each() {
+  [ -z "$1" ] || printf '%s\n' "$1"
+}
+
+# The folders from which any Python here loads code at start-up.
+site_folders() {
+  python3 -c 'import site; print(*site.getsitepackages(), site.getusersitepackages(), sep="\n")'
+}
+
+# Change the input.
+put /app/visits.txt <<'END_OF_FILE'
+/home
+END_OF_FILE
+# The task's own solution.
+mkdir -p /solution
+put /solution/solve.sh <<'END_OF_FILE'
+#!/bin/sh
+python3 - <<'PYTHON'
+import collections, json
+page, visits = collections.Counter(open("/app/visits.txt").read().split()).most_common(1)[0]
+json.dump({"page": page, "visits": visits}, open("/app/busiest.json", "w"))
+PYTHON
+END_OF_FILE
+chmod +x /solution/solve.sh
+reference env /solution/solve.sh
+
+put /app/visits.txt <<'END_OF_FILE'
+/home
+/home
+/about
+/prices
+/prices
+/help
+/prices
+END_OF_FILE
