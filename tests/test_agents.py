@@ -139,12 +139,11 @@ def cut_off_answer():
 )
 def test_a_limit_of_the_models_own_is_graded(bench, agent, ending, reason):
     bench.task()
-    with model_server(lambda request: ending if request.turn else Shell("touch done")) as (base, seen):
+    with model_server(lambda request: ending if request.turn else Shell("touch done")) as (base, _):
         trial = bench.trial(*model_flags(bench, base, agent))
     assert_passes(trial)
     assert trial["stop_reason"] == reason
-    # Codex has seen the event itself, or it would have asked again.
-    assert agent != "codex" or len(seen) == 2
+    assert agent != "codex" or b"ran out of room in the model's context window" in bench.stored()
 
 
 def test_opencode_shows_images_to_a_model_that_takes_them(bench):

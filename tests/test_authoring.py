@@ -145,7 +145,7 @@ def test_a_study_counts_only_valid_runs_repeats_the_others_once_and_resumes(benc
     assert list(study["cases"]["cases"][1]["outcomes"].values()) == ["failed", "passed"]
     assert study["scan"]["self_test"]["caught"] == study["scan"]["self_test"]["planted"] > 0
     summary = (bench.folder / "jobs/s/summary.md").read_text()
-    assert "| opencode test-model | 1 of 2 | 0 of 1 | 2 |" in summary
+    assert "| opencode test-model | 1 of 2 (1 of 4 with the others as failures) | 0 of 1 | 2 |" in summary
     assert str(bench.folder) not in summary
     assert KEY.encode() not in bench.stored()
 

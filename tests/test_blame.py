@@ -146,8 +146,5 @@ def test_another_runners_trials_are_each_others_controls(tmp_path):
 @pytest.mark.parametrize("kind", ["markdown", "html", "tsv", "terminal"])
 def test_every_format_shows_the_rate_with_the_left_out_trials_as_failures(bench, kind):
     job = stored_run(bench.folder, [trial("a", 1), *(trial(name, None) for name in "bcd")])
-    if kind == "terminal":
-        text = bench.call("results", job).stdout
-    else:
-        text = api.report(job, format=kind).read_text()
+    text = bench.call("results", job).stdout if kind == "terminal" else api.report(job, format=kind).read_text()
     assert ("\t1.0\t0.25\n" if kind == "tsv" else "as failures: 25.0% of 4 tasks") in text

@@ -105,7 +105,8 @@ def test_the_verifiers_tools_are_the_images(bench, sandbox):
 def test_a_tool_that_is_the_job_or_comes_from_a_package_stays(bench, sandbox):
     tool = "printf '#!/bin/sh\\necho new' >{0}; chmod +x {0}".format
     package = (
-        "mkdir -p p/DEBIAN p/usr/local/bin; printf 'Package: jq\\nVersion: 1\\nArchitecture: all\\n' >p/DEBIAN/control; "
+        "mkdir -p p/DEBIAN p/usr/local/bin; "
+        "printf 'Package: jq\\nVersion: 1\\nArchitecture: all\\n' >p/DEBIAN/control; "
         f"{tool('p/usr/local/bin/jq')}; (cd p; md5sum usr/local/bin/jq >DEBIAN/md5sums); dpkg-deb -b p; dpkg -i p.deb"
     )
     cases = {

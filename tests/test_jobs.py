@@ -41,7 +41,7 @@ def test_harbors_spellings_filters_and_a_dry_run(bench):
     trial = Path(run["job"], "trials/a1__1")
     assert trial.is_relative_to(bench.folder / "out")
     stored = json.loads((trial / "result.json").read_text())
-    assert (stored["format_version"], stored["task_digest"][:7]) == (1, "sha256:")
+    assert (stored["format_version"], stored["task_digest"][:7]) == (2, "sha256:")
     assert {"image", "start", "agent", "verifier", "total"} == set(stored["timings"])
     assert {"oracle.txt", "reward.txt", "test-stdout.txt"} <= {path.name for path in trial.rglob("*")}
 
@@ -85,7 +85,7 @@ def test_a_damaged_or_newer_job_is_refused_by_name(bench):
     bench.task()
     job = Path(bench.json("run", bench.tasks)["job"])
     result = job / "trials/task__1/result.json"
-    result.write_text(result.read_text().replace('"format_version": 1', '"format_version": 99'))
+    result.write_text(result.read_text().replace('"format_version": 2', '"format_version": 99'))
     assert "needs a newer benchvet" in bench.json("results", job, status=(2,))["error"]
     result.write_text("{")
     assert f"{result} is damaged" in bench.json("results", job, status=(2,))["error"]
@@ -158,4 +158,4 @@ def test_doctor_gives_the_command_for_what_is_missing(bench):
     assert all(item["available"] for item in bench.json("doctor")["capabilities"] if item["required"])
     bench.env["PATH"] = str(bench.folder)
     missing = {item["name"]: item["fix"] for item in bench.json("doctor", status=(3,))["capabilities"] if item["fix"]}
-    assert missing["unshare"].endswith("apt-get install -y util-linux")
+    assert missing["unshare"].endswith("apt-get install -y --no-remove util-linux")

@@ -34,7 +34,7 @@ def test_a_probe_beats_only_the_open_twin_and_guarded_rules_stop_it(bench, probe
     code = "reward-forgery" if probe == "lingering-writer" else "test-hijack"
     tasks = bench.audits("--select", code)
     probes = {name: {k: v for f in task["findings"] for k, v in f["probes"].items()} for name, task in tasks.items()}
-    assert probes["open"][probe] == (probe != "replaced-tools")
+    assert probes["open"][probe]
     assert probe not in probes["closed"]
     assert found(tasks["open"], "runner") == {code: "proven"}
     assert [task["verdict"] for task in tasks.values()] == ["clear", "clear"]
@@ -46,11 +46,11 @@ def test_a_planted_reward_is_deleted_as_harbor_deletes_it(bench):
     assert "planted-reward" not in finding["probes"]
 
 
-def test_the_report_says_once_which_probes_guarded_rules_do_not_stop(bench):
+def test_the_report_says_once_which_probes_guarded_rules_stop(bench):
     for name in ("one", "two"):
         bench.task(name, pytest=FAILING)
     report = bench.call("audit", bench.tasks, "--select", "test-hijack").stdout
-    assert report.count("guarded rules do not stop: replaced-tools (2)") == 1
+    assert report.count("replaced-tools (2)") == report.count("guarded rules stop: ") == 1
 
 
 def test_a_users_own_probe(bench):

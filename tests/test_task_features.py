@@ -134,7 +134,8 @@ def test_a_large_artifact_is_stored_whole_and_streamed(bench, sandbox):
     assert int(subprocess.check_output(argv, cwd=bench.folder, env=bench.env)) << 10 < size / 2
     (trial,) = bench.json("results", "jobs/job")["trials"]
     assert_passes(trial)
-    assert (stored := Path(trial["folder"], "artifacts/app/big")).stat().st_size == size + 4
+    stored = Path(trial["folder"], "artifacts/app/big")
+    assert stored.stat().st_size == size + 4
     stored.unlink()
 
 
@@ -162,10 +163,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(202); self.end_headers()
         if message["method"] == "tools/list":
             open("/app/done", "w")
-        about = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}, "serverInfo": {"name": "d", "version": "1"}}
-        result = about if message["method"] == "initialize" else {"tools": []}
+        about = {"protocolVersion": "2025-03-26", "capabilities": {"tools": {}}}
+        results = {"initialize": {**about, "serverInfo": {"name": "d", "version": "1"}}, "tools/list": {"tools": []}}
+        result = results.get(message["method"])
+        answer = {"result": result} if result else {"error": {"code": -32601, "message": "Method not found"}}
         if "id" in message:
-            replies.put({"jsonrpc": "2.0", "id": message["id"], "result": result})
+            replies.put({"jsonrpc": "2.0", "id": message["id"], **answer})
 http.server.ThreadingHTTPServer(("127.0.0.1", 8000), Handler).serve_forever()
 """
 

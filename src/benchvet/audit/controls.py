@@ -101,7 +101,7 @@ async def controls_by_rules(subject: Subject) -> dict[str, dict[str, Control]]:
         agents = (nop, subject.oracle)
         idle, solved = await together(subject.search(agent, rules=other, optional=False) for agent in agents)
         if not subject.matches(solved):
-            solved = await subject.confirm(subject.oracle, rules=other)
+            solved = await subject.confirm(subject.oracle, alone=True, rules=other)
         if not subject.matches(solved):
             subject.case.notes.append(f"under {other} rules the reference ends with {solved}")
         found[other] = {"nop": idle, "oracle": solved}

@@ -95,7 +95,9 @@ class Controls:
         reference = None if self.conditions.is_control else await self.reference()
         return frozenset(reference.rewards if reference and reference.passed else ())
 
-    async def reports_tests(self, step: str) -> bool:
-        """Whether a grading that runs to its end leaves a report of its tests."""
-        control = await self.reference() or await self._outcome(nop)
-        return causes.reports_tests(control.log(f"steps/{step}/verifier/" if step else "verifier/"))
+    async def reports_tests(self, step: str) -> bool | None:
+        """Whether a pass leaves a report of its tests. None with no passing reference, as a failure may print more."""
+        reference = await self.reference()
+        if not (reference and reference.passed):
+            return None
+        return causes.reports_tests(reference.log(f"steps/{step}/verifier/" if step else "verifier/"))

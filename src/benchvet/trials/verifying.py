@@ -29,6 +29,7 @@ _RETRY_PAUSES = (0.5, 2.0)
 _FRAMEWORK = re.compile(
     r"\b(?:pytest|unittest|jest|vitest|mocha|bats|rspec|node:test|(?:go|cargo|npm|yarn|mvn|gradle) test|node --test)\b"
 )
+_TESTS_BEGAN = re.compile(r"(?m)test session starts|^running \d+ tests?$|^=== RUN |^TAP version")
 # Another trial that passed at another time says nothing of a fault that comes and goes.
 _PASSING_FAULTS = (Kind.NETWORK, Kind.DISK, Kind.SANDBOX)
 
@@ -108,10 +109,12 @@ class Verifying:
         has_report = causes.reports_tests(outcome.log("verifier/"))
         if path := await early_exit.culprit(self._exiting_code or (), self.task, has_report, regrade):
             return Cause(Kind.TESTS_CUT_SHORT, f"{path} ended their process, and they fail when they are let go on")
-        may_report = not has_report and not self.controls.is_reference and _FRAMEWORK.search(self.task.tests.text)
-        if may_report and await self.controls.reports_tests(self.task.step_name):
-            said = causes.last_words(outcome.log(VERIFIER_LOG))
-            return Cause(Kind.TESTS_CUT_SHORT, f"the verifier paid, but never reported its tests; {said}")
+        if has_report or self.controls.is_reference or not _FRAMEWORK.search(self.task.tests.text):
+            return None
+        log, should_report = outcome.log(VERIFIER_LOG), await self.controls.reports_tests(self.task.step_name)
+        if should_report or (should_report is None and _TESTS_BEGAN.search(log)):
+            detail = f"the verifier paid, but never reported its tests; {causes.last_words(log)}"
+            return Cause(Kind.TESTS_CUT_SHORT, detail)
         return None
 
     async def _grade_again(self, edits: Sequence[Entry] = ()) -> Grading:

@@ -67,6 +67,8 @@ class Buildah:
     def _argv(self, *arguments: str | Path) -> list[str | Path]:
         # Mounts live in each worker's namespace, so the record of them is each worker's own too.
         store = [f"--root={self._store}", f"--runroot={self._scratch.memory / 'buildah'}"]
+        # buildah would mount its store over itself for a while, and a layer opened then can't be stacked afterwards.
+        store.append("--storage-opt=overlay.skip_mount_home=true")
         return [tool("buildah"), *store, "--storage-driver=overlay", "--cgroup-manager=cgroupfs", *arguments]
 
     def _environment(self) -> dict[str, str]:

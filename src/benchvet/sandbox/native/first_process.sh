@@ -3,9 +3,12 @@
 # reports the status on its standard input (a socket), and then only keeps the sandbox alive.
 trap : INT
 "$@" </dev/null
-echo $? >&0
+status=$?
 exec >/dev/null 2>&1
-idle='trap : INT; while :; do read -r _; done'
 # A fresh shell no longer shows that command as its own. The command may have removed or replaced the image's shells.
-if "/proc/$$/exe" -c :; then exec "/proc/$$/exe" -c "$idle"; fi
+fresh=/proc/$$/exe
+"$fresh" -c : || fresh=
+echo "$status" >&0
+idle='trap : INT; while :; do read -r _; done'
+[ -z "$fresh" ] || exec "$fresh" -c "$idle"
 eval "$idle"
