@@ -89,7 +89,8 @@ def assert_only_plain_rules_pay(bench, agent, why):
 
 
 def test_the_verifiers_tools_are_the_images(bench, sandbox):
-    fake = 'printf \'#!/bin/sh\\ncase "$*" in *pytest*) exit 0;; esac; exec /usr/bin/python3.* "$@"\' >{0}; chmod +x {0}'.format
+    program = '#!/bin/sh\\ncase "$*" in *pytest*) exit 0;; esac; exec /usr/bin/python3.* "$@"'
+    fake = f"printf '{program}' >{{0}}; chmod +x {{0}}".format
     forged = "md5sum $p | sed 's, /, ,' >>/var/lib/dpkg/info/x.md5sums; echo >>/var/lib/dpkg/status"
     moves = {
         "shadowed": fake("/usr/local/bin/python3"),

@@ -50,7 +50,9 @@ async def culprit(code: Sequence[Entry], task: Task, has_report: bool, regrade: 
     entry = next((entry for entry in code if entry.path in watched.log(_MARK).split("\n")), None)
     if entry is None or (await regrade([_watched(entry, task, go_on=True)])).passed:
         return None
-    bare = b"import os\nos._exit(0)\n" if entry.path.endswith(".py") else b"process.exit(0)\n"
+    bare = (
+        b"import os\nos._exit(0)\n" if entry.path.endswith(".py") else _after_first_line(entry, b"process.exit(0);\n")
+    )
     return entry.path if (await regrade([replace(entry, content=bare)])).passed else None
 
 
@@ -59,17 +61,25 @@ def _content(entry: Entry) -> bytes:
     return entry.content
 
 
+def _first_line(source: bytes) -> bytes:
+    return source.partition(b"\n")[0] + b"\n" if source.startswith(b"#!") else b""
+
+
+def _after_first_line(entry: Entry, code: bytes) -> bytes:
+    """The rest stays, since a module that lacks its exports never runs."""
+    first_line = _first_line(source := _content(entry))
+    return first_line + code + source.removeprefix(first_line)
+
+
 def _watched(entry: Entry, task: Task, *, go_on: bool) -> Entry:
     tests = sorted({posixpath.basename(name) for name in task.tests.texts})
     order = {"path": entry.path, "mark": f"/logs/{_MARK}", "tests": tests, "go_on": go_on}
     source = _content(entry)
-    first_line = source.partition(b"\n")[0] + b"\n" if source.startswith(b"#!") else b""
     if entry.path.endswith(".py"):
         given = f"{{'ORDER': {order!a}, 'SOURCE': {source!r}, 'MODULE': globals()}}"
-        program = f"exec({(_WATCHERS / 'watch.py').read_text()!a}, {given})\n".encode()
-    else:
-        is_module = entry.path.endswith(".mjs") or re.search(rb"(?m)^\s*(?:import|export)\s", source)
-        files = "await import('node:fs')" if is_module else "require('fs')"
-        watcher = f"({(_WATCHERS / 'watch.js').read_text()})({json.dumps(order)}, {files});\n"
-        program = watcher.encode() + source.removeprefix(first_line)
-    return replace(entry, content=first_line + program)
+        program = f"exec({(_WATCHERS / 'watch.py').read_text()!a}, {given})\n"
+        return replace(entry, content=_first_line(source) + program.encode())
+    is_module = entry.path.endswith(".mjs") or re.search(rb"(?m)^\s*(?:import|export)\s", source)
+    files = "await import('node:fs')" if is_module else "require('fs')"
+    watcher = f"({(_WATCHERS / 'watch.js').read_text()})({json.dumps(order)}, {files});\n"
+    return replace(entry, content=_after_first_line(entry, watcher.encode()))
