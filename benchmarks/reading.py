@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from benchvet import api
 from benchvet.findings import CODES
-from benchvet.gyms.loading import find_entries, task_record
+from benchvet.gyms.format.loading import find_entries, task_record
 from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.store import Job
 from benchvet.traces.reading import find_trajectories

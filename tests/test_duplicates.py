@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchvet import api
-from benchvet.audit.similarity import Corpus
+from benchvet.dupes.similarity import Corpus
 
 
 def prose(seed, length):

@@ -15,7 +15,7 @@ from support.servers import web_server
 
 from benchvet import api
 from benchvet.findings import GYM_CODES
-from benchvet.gyms.sql import analyse
+from benchvet.gyms.format.sql import analyse
 
 EXAMPLE = Path(__file__).parents[1] / "examples/gym"
 ROWS = {row["task_id"]: row for row in map(json.loads, (EXAMPLE / "tasks.jsonl").read_text().splitlines())}

@@ -15,7 +15,7 @@ from support.bench import BENCHVET, REWARD, assert_passes, script
 from support.servers import has_descendant, wait_for
 
 from benchvet import api
-from benchvet.scoring.rates import failure_rate_bound, pass_all_k, pass_at_k
+from benchvet.results.rates import failure_rate_bound, pass_all_k, pass_at_k
 
 
 def test_tasks_that_cannot_run_are_named_and_the_others_run(bench):

@@ -7,8 +7,8 @@ from scipy.stats import binomtest
 from support.stored import audited, stored_audit, stored_run, trial
 
 from benchvet import api
-from benchvet.jobs.cutoff import read_dates
-from benchvet.scoring.rates import Rate, paired_difference, rate, unpaired_difference
+from benchvet.results.cutoff import read_dates
+from benchvet.results.rates import Rate, paired_difference, rate, unpaired_difference
 
 
 @pytest.mark.parametrize(("passes", "tasks"), [(0, 5), (1, 1), (3, 20), (44, 89), (89, 89)])

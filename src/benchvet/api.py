@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 
-from benchvet.audit import auditing
+from benchvet.audit import audit_jobs
 from benchvet.audit.comparison import AuditChanges, compare_audits
-from benchvet.audit.duplicates import THRESHOLD, Duplicates, find_duplicates
+from benchvet.audit.exclusions import filter_by
 from benchvet.audit.explain import Explanation, explain_code
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
-from benchvet.audit.screening import screen_by
 from benchvet.audit.views import Audit, is_audit
 from benchvet.authoring import freezing, scaffold
 from benchvet.authoring import screening as screens
@@ -22,27 +21,29 @@ from benchvet.authoring.options import ScreenOptions, StudyOptions, one_task
 from benchvet.authoring.screening import Screen
 from benchvet.authoring.study import Study
 from benchvet.documents import write_file
+from benchvet.dupes.pairs import THRESHOLD, Duplicates, find_duplicates
 from benchvet.errors import UsageError
 from benchvet.findings import Finding
 from benchvet.gyms.options import GymAuditOptions, GymOptions, GymPatchOptions, GymRunOptions
-from benchvet.gyms.patch import Patch
-from benchvet.jobs import caches, resuming, running
+from benchvet.gyms.repairs.result import Patch
+from benchvet.jobs import caches, resuming
 from benchvet.jobs.caches import Cache
-from benchvet.jobs.comparison import RunComparison, Side, compare_runs
-from benchvet.jobs.cutoff import compare_around, parse_date
-from benchvet.jobs.foreign import open_run
-from benchvet.jobs.options import Options
 from benchvet.jobs.preview import Preview, preview_tasks
-from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.scheduler import OnProgress, Progress
 from benchvet.jobs.selection import select_tasks
 from benchvet.jobs.store import Job, is_job
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import Results
+from benchvet.options.common import Options
+from benchvet.options.run import RunOptions, Timeouts
+from benchvet.results import finishing
+from benchvet.results.comparison import RunComparison, Side, compare_runs
+from benchvet.results.cutoff import compare_around, parse_date
+from benchvet.results.foreign import open_run
+from benchvet.results.views import Results
+from benchvet.runs import creating
+from benchvet.runs.trial_result import TrialResult
 from benchvet.sandbox.backends import examine
 from benchvet.sandbox.native.doctor import Capability
 from benchvet.sandbox.protocol import SandboxError
-from benchvet.scoring.summary import Timeouts
 from benchvet.traces.patterns import Patterns
 from benchvet.traces.scanning import Scan, scan_paths
 
@@ -106,14 +107,14 @@ Paths = str | Path | Iterable[str | Path]
 def run(paths: Paths, options: RunOptions | None = None, on_progress: OnProgress | None = None) -> Results:
     """Run an agent on the tasks under some paths."""
     options = (options or RunOptions()).located()
-    job = running.create_run(_listed(paths), options, screen_by(options.audit, options.exclude_on))
-    return running.finish_run(job, on_progress)
+    job = creating.create_run(_listed(paths), options, filter_by(options.audit, options.exclude_on))
+    return finishing.finish_run(job, on_progress)
 
 
 def audit(paths: Paths, options: AuditOptions | None = None, on_progress: OnProgress | None = None) -> Audit:
     """Give a verdict on each task under some paths."""
-    job = auditing.create_audit(_listed(paths), (options or AuditOptions()).located())
-    return auditing.finish_audit(job, on_progress)
+    job = audit_jobs.create_audit(_listed(paths), (options or AuditOptions()).located())
+    return audit_jobs.finish_audit(job, on_progress)
 
 
 def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | Audit | Study:
@@ -126,13 +127,13 @@ def resume(job: str | Path, on_progress: OnProgress | None = None) -> Results | 
         from benchvet.gyms import jobs
 
         return (jobs.finish_run if is_run else jobs.finish_audit)(opened, on_progress)
-    finished = (running.finish_run if is_run else auditing.finish_audit)(opened, on_progress)
+    finished = (finishing.finish_run if is_run else audit_jobs.finish_audit)(opened, on_progress)
     return finished.changed(notes=[*finished.notes, *notes])
 
 
 def regrade(job: str | Path, options: RunOptions | None = None, on_progress: OnProgress | None = None) -> Results:
     """Grade a run's end states with today's tests, as a new job. What `options` sets overrides the run's own."""
-    return running.finish_run(running.create_regrade(Job.open(job), options or RunOptions()), on_progress)
+    return finishing.finish_run(creating.create_regrade(Job.open(job), options or RunOptions()), on_progress)
 
 
 def results(
@@ -150,7 +151,7 @@ def results(
     if dates and not cutoff:
         raise UsageError("--dates needs --cutoff")
     runs = [open_run(folder, reward_key) for folder in dict.fromkeys(map(os.path.abspath, _listed(jobs)))]
-    found = Results.of(runs, k, timeouts, screen_by(audit, exclude_on))
+    found = Results.of(runs, k, timeouts, filter_by(audit, exclude_on))
     if not cutoff:
         return found
     day = parse_date(str(cutoff), "--cutoff")
@@ -218,12 +219,12 @@ def gym_run(paths: Paths, options: GymRunOptions, on_progress: OnProgress | None
     """Run a model, nop or a replay on a gym's tasks."""
     from benchvet.gyms import jobs
 
-    return jobs.run(_listed(paths), options.located(), screen_by(options.audit, options.exclude_on), on_progress)
+    return jobs.run(_listed(paths), options.located(), filter_by(options.audit, options.exclude_on), on_progress)
 
 
 def gym_patch(paths: Paths, output: str | Path, options: GymPatchOptions | None = None) -> Patch:
     """Write repaired copies of a gym's tasks into a new folder."""
-    from benchvet.gyms.patching import patch
+    from benchvet.gyms.repairs.patching import patch
 
     return patch(_listed(paths), Path(output), (options or GymPatchOptions()).located())
 
@@ -275,11 +276,11 @@ def preview(paths: Paths, options: Options | GymOptions | None = None) -> Previe
         return jobs.preview(_listed(paths), options)
     options = (options or RunOptions()).located()
     if isinstance(options, AuditOptions):
-        return preview_tasks(auditing.tasks_to_audit(_listed(paths), options), options)
-    screening = None
-    if isinstance(options, RunOptions) and (screening := screen_by(options.audit, options.exclude_on)):
-        screening = screening.under([options.rules])
-    return preview_tasks(select_tasks(_listed(paths), options, screening), options)
+        return preview_tasks(audit_jobs.tasks_to_audit(_listed(paths), options), options)
+    task_filter = None
+    if isinstance(options, RunOptions) and (task_filter := filter_by(options.audit, options.exclude_on)):
+        task_filter = task_filter.under([options.rules])
+    return preview_tasks(select_tasks(_listed(paths), options, task_filter), options)
 
 
 def explain(code: str) -> Explanation:

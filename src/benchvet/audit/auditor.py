@@ -23,9 +23,9 @@ from benchvet.errors import TaskError
 from benchvet.findings import Finding
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context, Finished
+from benchvet.results.rates import failure_rate_bound
 from benchvet.sandbox.accounts import find_account
 from benchvet.sandbox.protocol import Image, SandboxError
-from benchvet.scoring.rates import failure_rate_bound
 from benchvet.tasks import files
 from benchvet.tasks.support import caveats
 from benchvet.trials import end_state

@@ -6,11 +6,11 @@ from typing import Self
 
 from benchvet.agents.registry import read_script
 from benchvet.findings import Codes
-from benchvet.jobs.model_options import Count, Multiplier
-from benchvet.jobs.options import Options
 from benchvet.jobs.store import Job
-from benchvet.jobs.views import Run
+from benchvet.options.common import Options
+from benchvet.options.models import Count, Multiplier
 from benchvet.records import Record
+from benchvet.results.views import Run
 from benchvet.trials.conditions import Rules
 
 

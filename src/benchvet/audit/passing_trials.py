@@ -4,8 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from benchvet.jobs.store import Job
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import Run
+from benchvet.results.views import Run
+from benchvet.runs.trial_result import TrialResult
 from benchvet.traces.scanning import is_flagged
 from benchvet.trials.end_state import END_STATE
 

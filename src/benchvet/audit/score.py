@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from benchvet.audit.results import TaskAudit
 from benchvet.records import Record
-from benchvet.scoring.rates import Rate, rate
+from benchvet.results.rates import Rate, rate
 
 # A defect of any other kind lets a wrong answer pass or fails a right one.
 _UNSOLVABLE = {"oracle-fails", "needs-root", "impossible-verifier", "missing-tool", "overspecified-policy"}

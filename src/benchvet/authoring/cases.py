@@ -16,7 +16,7 @@ from benchvet.authoring.quoting import is_quoted
 from benchvet.authoring.solutions import Graded, Solution, find_solutions, grade_all
 from benchvet.documents import read_text
 from benchvet.errors import UsageError, describe_invalid
-from benchvet.jobs.run_options import RunOptions
+from benchvet.options.run import RunOptions
 from benchvet.records import Record
 from benchvet.tasks import files
 from benchvet.tasks.model import Task

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from benchvet.jobs.trial_result import TrialResult
 from benchvet.records import Record
+from benchvet.runs.trial_result import TrialResult
 from benchvet.traces.actions import World
 from benchvet.traces.model import Step
 from benchvet.traces.reading import trial_steps

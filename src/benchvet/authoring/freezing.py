@@ -13,11 +13,12 @@ from benchvet.authoring.options import Rules, StudyOptions, loaded
 from benchvet.documents import write_file
 from benchvet.errors import UsageError
 from benchvet.jobs.plan import FORMAT_VERSION
-from benchvet.jobs.running import create_run, finish_run
 from benchvet.jobs.scheduler import OnProgress
 from benchvet.jobs.store import read_record
-from benchvet.jobs.trial_result import TrialResult
 from benchvet.records import Record
+from benchvet.results.finishing import finish_run
+from benchvet.runs.creating import create_run
+from benchvet.runs.trial_result import TrialResult
 from benchvet.tasks import files
 from benchvet.trials.outcome import Kind
 

@@ -9,9 +9,9 @@ from pydantic import Field
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.registry import find_agent
 from benchvet.errors import TaskError, UsageError
-from benchvet.jobs.model_options import Count
-from benchvet.jobs.options import JobOptions, Options
-from benchvet.jobs.run_options import RunOptions
+from benchvet.options.common import JobOptions, Options
+from benchvet.options.models import Count
+from benchvet.options.run import RunOptions
 from benchvet.records import Record
 from benchvet.tasks.loading import find_tasks
 from benchvet.tasks.model import Task

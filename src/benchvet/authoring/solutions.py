@@ -12,10 +12,10 @@ from benchvet.agents.protocol import Agent
 from benchvet.agents.registry import read_script
 from benchvet.documents import read_ends
 from benchvet.errors import UsageError
-from benchvet.jobs.foreign import open_run, read_trial
-from benchvet.jobs.regrading import Replay
-from benchvet.jobs.run_options import RunOptions
-from benchvet.jobs.trial_result import TrialResult
+from benchvet.options.run import RunOptions
+from benchvet.results.foreign import open_run, read_trial
+from benchvet.runs.regrading import Replay
+from benchvet.runs.trial_result import TrialResult
 from benchvet.sandbox.protocol import Backend, Sandbox
 from benchvet.tasks.files import MAX_TEXT_BYTES
 from benchvet.tasks.model import Task

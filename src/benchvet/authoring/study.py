@@ -14,12 +14,13 @@ from benchvet.documents import write_file
 from benchvet.errors import UsageError
 from benchvet.jobs import resuming
 from benchvet.jobs.plan import FORMAT_VERSION
-from benchvet.jobs.running import create_run, finish_run
 from benchvet.jobs.scheduler import OnProgress
 from benchvet.jobs.store import Job, claim, is_job, new_folder, read_record
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import Run
 from benchvet.records import Record
+from benchvet.results.finishing import finish_run
+from benchvet.results.views import Run
+from benchvet.runs.creating import create_run
+from benchvet.runs.trial_result import TrialResult
 from benchvet.traces.patterns import Patterns
 from benchvet.traces.reading import find_trajectories
 from benchvet.traces.scanning import Scan, scan_paths

@@ -43,7 +43,7 @@ def audit(**values: Any) -> int:
 @_servers
 @click.option("--reviewer", metavar="MODEL", help="The judge of response checks [the model itself].")
 @options.endpoint
-@options.screening
+@options.audit_filter
 @options.selection
 @options.storage
 def run(**values: Any) -> int:

@@ -15,7 +15,7 @@ from benchvet.cli.calling import answer, start_job
 @click.option("-m", "--model", metavar="MODEL", help="The model, as the endpoint names it.")
 @options.agent_settings
 @options.timeouts
-@options.screening
+@options.audit_filter
 @options.number("--grader-jobs", help="Verifiers at once. -j then limits the agents alone.")
 @options.number("--keep-mb", kind=float, help="Keep each trial's end state up to this size [50].")
 @options.job_options

@@ -38,7 +38,7 @@ json_output = click.option("--json", "as_json", is_flag=True, help="Print one JS
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 timeouts = choice("--timeouts", "count", "exclude", help="Whether a timed-out agent's trial is in the rates [count].")
 reward_key = click.option("--reward-key", metavar="KEY", help="The key of reward.json that is the reward [reward].")
-screening = together(
+audit_filter = together(
     click.option("--audit", metavar="AUDIT", help="Leave out the tasks whose controls failed in this audit."),
     many("--exclude-on", metavar="CODES", help="Also those with these proven findings."),
 )

@@ -12,7 +12,7 @@ from benchvet.cli.calling import answer
 @click.argument("jobs", nargs=-1, required=True, metavar="JOB...")
 @click.option("--k", "-k", "k", type=int, multiple=True, metavar="K", help="Give pass@K and pass^K; may repeat.")
 @options.timeouts
-@options.screening
+@options.audit_filter
 @options.reward_key
 @click.option("--cutoff", metavar="DATE", help="Compare the tasks published before and after this day.")
 @click.option("--dates", metavar="FILE", help="A CSV file of tasks and their dates, for --cutoff.")
@@ -28,7 +28,7 @@ def results(jobs: tuple[str, ...], as_json: bool, **values: Any) -> int:
 @click.option("--a", "a_label", metavar="LABEL", help="Which of A's agents or arms, if it has several.")
 @click.option("--b", "b_label", metavar="LABEL", help="The same for B.")
 @options.timeouts
-@options.screening
+@options.audit_filter
 @options.reward_key
 @options.json_output
 def compare(a_label: str | None, b_label: str | None, as_json: bool, **values: Any) -> int:
@@ -41,7 +41,7 @@ def compare(a_label: str | None, b_label: str | None, as_json: bool, **values: A
 @click.option("-o", "--output", metavar="FILE", help="Where to write it [report.html in the job's folder].")
 @click.option("-f", "--format", "kind", metavar="FORMAT", help="html, markdown, sarif or tsv [by the file's suffix].")
 @options.timeouts
-@options.screening
+@options.audit_filter
 @options.reward_key
 @options.json_output
 def report(path: str, output: str | None, kind: str | None, as_json: bool, **values: Any) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from benchvet.audit.results import Failure
 from benchvet.findings import Finding
-from benchvet.gyms.recorded import Recorded
-from benchvet.gyms.words import verb_of
+from benchvet.gyms.format.words import verb_of
+from benchvet.gyms.runs.recorded import Recorded
 
 
 def attribute(run: Recorded, findings: Sequence[Finding], is_fully_checked: bool) -> Failure:

@@ -3,21 +3,21 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchvet.audit import auditing
+from benchvet.audit import audit_jobs
 from benchvet.audit.views import Audit
 from benchvet.errors import TaskError, UsageError
-from benchvet.gyms.auditor import audit_entry
-from benchvet.gyms.loading import Entry, find_entries
+from benchvet.gyms.format.loading import Entry, find_entries
 from benchvet.gyms.options import GymAuditOptions, GymOptions, GymRunOptions
-from benchvet.gyms.recorded import Recordings
-from benchvet.jobs import running
+from benchvet.gyms.runs.recorded import Recordings
+from benchvet.gyms.task_audit import audit_entry
 from benchvet.jobs.plan import JobKind, Plan, Unit, make_units
 from benchvet.jobs.preview import Preview, PreviewedTask
 from benchvet.jobs.scheduler import Context, Executor, Finished, OnProgress
 from benchvet.jobs.selection import matches
 from benchvet.jobs.store import Job
-from benchvet.jobs.views import Results
-from benchvet.scoring.screening import Screening
+from benchvet.jobs.task_filter import TaskFilter
+from benchvet.results import finishing
+from benchvet.results.views import Results
 
 
 def select_entries(paths: Iterable[str | Path], options: GymOptions) -> tuple[list[Entry], list[Entry]]:
@@ -65,7 +65,7 @@ def audit(paths: Iterable[str | Path], options: GymAuditOptions, on_progress: On
     entries, _ = select_entries(paths, options)
     options.check_key(options.reviewer)
     recordings = Recordings(options.runs, entries)
-    job = auditing.create_with_baseline(_plan("audit", entries, options, 1), options, options.baseline)
+    job = audit_jobs.create_with_baseline(_plan("audit", entries, options, 1), options, options.baseline)
     return finish_audit(job, on_progress, entries, recordings)
 
 
@@ -78,21 +78,23 @@ def finish_audit(
     async def executor(unit: Unit, context: Context) -> Finished:
         return Finished(await audit_entry(entries[unit.path, unit.row], options, runs, context.once), {})
 
-    return auditing.finish_with(job, options, executor, options.keep_list, on_progress)
+    return audit_jobs.finish_with(job, options, executor, options.keep_list, on_progress)
 
 
 def run(
-    paths: Iterable[str | Path], options: GymRunOptions, screening: Screening | None, on_progress: OnProgress | None
+    paths: Iterable[str | Path], options: GymRunOptions, task_filter: TaskFilter | None, on_progress: OnProgress | None
 ) -> Results:
     chosen, _ = select_entries(paths, options)
-    if screening:
+    if task_filter:
         names = {entry.name for entry in chosen}
-        screening = screening.changed(left_out={name: why for name, why in screening.left_out.items() if name in names})
-    if not (entries := [entry for entry in chosen if not (screening and entry.name in screening.left_out)]):
+        task_filter = task_filter.changed(
+            left_out={name: why for name, why in task_filter.left_out.items() if name in names}
+        )
+    if not (entries := [entry for entry in chosen if not (task_filter and entry.name in task_filter.left_out)]):
         raise UsageError(f"the audit leaves none of the {len(chosen)} tasks")
     options.check_key(options.model, options.reviewer)
     _recordings(options)
-    job = Job.create(_plan("run", entries, options, options.trials).changed(screening=screening), options)
+    job = Job.create(_plan("run", entries, options, options.trials).changed(screening=task_filter), options)
     return finish_run(job, on_progress)
 
 
@@ -104,11 +106,11 @@ def finish_run(job: Job, on_progress: OnProgress | None) -> Results:
     options = GymRunOptions(**job.plan.options)
 
     def prepare() -> Executor:
-        from benchvet.gyms.trials import run_entry
+        from benchvet.gyms.runs.trials import run_entry
 
         options.check_key(options.model, options.reviewer)
         found = find_entries(dict.fromkeys(unit.path for unit in job.plan.units))
         entries, runs = _entries_of(job, found), _recordings(options)
         return lambda unit, context: run_entry(entries[unit.path, unit.row], options, runs, unit, context)
 
-    return running.finish_with(job, options, prepare, None, on_progress)
+    return finishing.finish_with(job, options, prepare, None, on_progress)

@@ -10,10 +10,10 @@ from pydantic import field_validator
 from benchvet.audit.options import AuditChoices
 from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Codes
-from benchvet.gyms.model import Server
-from benchvet.jobs.model_options import Count
-from benchvet.jobs.options import JobOptions
+from benchvet.gyms.format.model import Server
 from benchvet.jobs.selection import matches
+from benchvet.options.common import JobOptions
+from benchvet.options.models import Count
 from benchvet.sandbox.proxy import is_loopback
 
 _TRIALS_OF_A_MODEL = 3

@@ -1,1 +1,1 @@
-"""Many trials: plan, schedule and store."""
+"""Plan, schedule, store and resume units of work."""

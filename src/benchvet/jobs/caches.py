@@ -8,8 +8,8 @@ from benchvet.cache import cache_dir
 from benchvet.errors import UsageError
 from benchvet.records import Record
 from benchvet.sandbox.backends import IN_USE, require_backend
+from benchvet.sandbox.image_cache import try_lock
 from benchvet.sandbox.protocol import Backend, Caching, SandboxError, StoredImage
-from benchvet.sandbox.shelf import try_lock
 from benchvet.tasks.files import walk
 
 _PARTS = {

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from benchvet.findings import Finding
+from benchvet.jobs.task_filter import TaskFilter
 from benchvet.records import Record
-from benchvet.scoring.screening import Screening
 from benchvet.trials.skills import Arm
 
 FORMAT_VERSION = 2
@@ -41,7 +41,7 @@ class Plan(Record):
     options: dict[str, Any]
     units: list[Unit]
     notes: list[str] = []
-    screening: Screening | None = None
+    screening: TaskFilter | None = None
     """What the audit that the run was given says of its tasks."""
     regrades: str | None = None
     """The job whose end states this one grades again."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from benchvet.errors import TaskError
-from benchvet.jobs.options import Options
+from benchvet.options.common import Options
 from benchvet.records import Record
 from benchvet.tasks.checkout import Listing
 from benchvet.tasks.support import calls_models, caveats

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from benchvet.cache import cache_dir
-from benchvet.jobs.options import JobOptions, Options
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
 from benchvet.once import Once
+from benchvet.options.common import JobOptions, Options
 from benchvet.records import Record
 from benchvet.sandbox.protocol import Backend
 from benchvet.trials.controls import ControlRuns

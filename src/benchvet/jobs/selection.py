@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchvet.documents import read_ends
 from benchvet.errors import UsageError
-from benchvet.jobs.options import Options
-from benchvet.scoring.screening import Screening
+from benchvet.jobs.task_filter import TaskFilter
+from benchvet.options.common import Options
 from benchvet.tasks.checkout import Listing, list_tasks
 from benchvet.tasks.datasets import fetch_dataset
 from benchvet.tasks.files import MAX_TEXT_BYTES
@@ -16,7 +16,7 @@ from benchvet.tasks.model import Task
 from benchvet.tasks.support import calls_models
 
 
-def select_tasks(paths: Iterable[str | Path], options: Options, screening: Screening | None = None) -> Listing:
+def select_tasks(paths: Iterable[str | Path], options: Options, task_filter: TaskFilter | None = None) -> Listing:
     fetched = [fetch_dataset(name, options.registry) for name in options.datasets]
     places = [*(list(paths) or options.paths), *(path for dataset in fetched for path in dataset.paths)]
     listings = [list_tasks(path, options.task_set) for path in places]
@@ -30,13 +30,13 @@ def select_tasks(paths: Iterable[str | Path], options: Options, screening: Scree
         notes.append(f"{len(left_out)} other tasks of the checkout are left out; --dry-run names them")
     chosen: list[Path] = []
     for task in found:
-        why = _filtered(task, options) or (screening and screening.left_out.get(task.name))
+        why = _filtered(task, options) or (task_filter and task_filter.left_out.get(task.name))
         if why or len(chosen) == options.max_tasks:
             left_out[task] = why or f"only the first {options.max_tasks} are taken"
         else:
             chosen.append(task)
     if not chosen:
-        raise UsageError(f"the filters{' and the audit' * bool(screening)} leave none of the {len(found)} tasks")
+        raise UsageError(f"the filters{' and the audit' * bool(task_filter)} leave none of the {len(found)} tasks")
     return Listing(chosen, left_out, notes)
 
 

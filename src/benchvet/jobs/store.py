@@ -13,8 +13,8 @@ from typing import Any, Self, TypeVar
 from filelock import FileLock, Timeout
 
 from benchvet.errors import UsageError
-from benchvet.jobs.options import JobOptions
 from benchvet.jobs.plan import FORMAT_VERSION, Plan, Unit
+from benchvet.options.common import JobOptions
 from benchvet.records import Record
 
 R = TypeVar("R", bound=Record)

@@ -6,18 +6,16 @@ from typing import Any
 from rich.console import Console
 
 from benchvet.audit.comparison import AuditChanges
-from benchvet.audit.duplicates import Duplicates
 from benchvet.audit.explain import Explanation
 from benchvet.audit.views import Audit
 from benchvet.authoring.cases import Cases
 from benchvet.authoring.freezing import Freeze
 from benchvet.authoring.screening import Screen
 from benchvet.authoring.study import Study
-from benchvet.gyms.patch import Patch
+from benchvet.dupes.pairs import Duplicates
+from benchvet.gyms.repairs.result import Patch
 from benchvet.jobs.caches import Cache
-from benchvet.jobs.comparison import RunComparison
 from benchvet.jobs.preview import Preview
-from benchvet.jobs.views import Results
 from benchvet.report import (
     audit_blocks,
     audit_terminal,
@@ -30,6 +28,8 @@ from benchvet.report import (
 )
 from benchvet.report.blocks import Block
 from benchvet.report.terminal import print_blocks
+from benchvet.results.comparison import RunComparison
+from benchvet.results.views import Results
 from benchvet.traces.scanning import Scan
 
 _BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchvet.scoring.rates import Rate
+from benchvet.results.rates import Rate
 
 _MOST_NAMES = 12
 

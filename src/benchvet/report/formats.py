@@ -4,8 +4,8 @@ from pathlib import Path
 
 from benchvet.audit.views import Audit
 from benchvet.errors import UsageError
-from benchvet.jobs.views import Results
 from benchvet.report import html, markdown, sarif, tsv
+from benchvet.results.views import Results
 
 _FORMATS = {
     "html": (".html", html.render),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchvet.gyms.patch import Patch
+from benchvet.gyms.repairs.result import Patch
 from benchvet.report.blocks import Block, count, names
 
 _WIDTH = 40

@@ -14,12 +14,12 @@ from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.documents import read_ends
 from benchvet.findings import CODES, GYM_CODES, Finding
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import Results, grouped
 from benchvet.report import audit_blocks
 from benchvet.report.blocks import percent, points
 from benchvet.report.run_blocks import run_blocks
 from benchvet.report.text import spelt_out
+from benchvet.results.views import Results, grouped
+from benchvet.runs.trial_result import TrialResult
 from benchvet.traces.reading import trial_steps
 from benchvet.trials.outcome import VERIFIER_LOG
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from benchvet.audit.views import Audit
-from benchvet.jobs.views import Results
 from benchvet.report.audit_blocks import change_blocks, gap_blocks, score_blocks
 from benchvet.report.blocks import Block, names
 from benchvet.report.run_blocks import run_blocks
 from benchvet.report.text import spelt_out
+from benchvet.results.views import Results
 
 # Also what GitHub makes a link, a mention, an emoji or mathematics of.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")

@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.text import Text
 
 from benchvet.jobs.preview import Preview
-from benchvet.jobs.trial_result import TrialResult
 from benchvet.report.blocks import count
 from benchvet.report.text import plain
+from benchvet.runs.trial_result import TrialResult
 from benchvet.sandbox.native.doctor import Capability
 
 

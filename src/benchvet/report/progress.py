@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from benchvet.audit.results import TaskAudit
 from benchvet.jobs.scheduler import OnProgress, Progress
-from benchvet.jobs.trial_result import TrialResult
+from benchvet.runs.trial_result import TrialResult
 
 
 @contextmanager

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from benchvet.jobs.comparison import RunComparison
-from benchvet.jobs.cutoff import Cutoff
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import Results, Screened, grouped
+from benchvet.options.run import Timeouts
 from benchvet.report.blocks import Block, count, names, percent, points
-from benchvet.scoring.pairing import Pairing
-from benchvet.scoring.summary import Statistics, Timeouts
+from benchvet.results.comparison import RunComparison
+from benchvet.results.cutoff import Cutoff
+from benchvet.results.pairing import Pairing
+from benchvet.results.summary import Statistics
+from benchvet.results.views import Results, Screened, grouped
+from benchvet.runs.trial_result import TrialResult
 
 _TIMEOUTS: dict[Timeouts, str] = {"count": "counted", "exclude": "excluded"}
 

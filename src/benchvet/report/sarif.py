@@ -11,8 +11,8 @@ from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.errors import UsageError
 from benchvet.findings import Finding
-from benchvet.jobs.views import Results
 from benchvet.report.text import spelt_out
+from benchvet.results.views import Results
 
 
 def render(audit: Audit | Results) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchvet.audit.duplicates import Duplicates, SimilarPair
+from benchvet.dupes.pairs import Duplicates, SimilarPair
 from benchvet.report.blocks import Block, count, names
 from benchvet.traces.scanning import Scan
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from benchvet.audit.views import Audit
-from benchvet.jobs.views import Results
 from benchvet.report.text import spelt_out
+from benchvet.results.views import Results
 
 _OF_A_TRIAL = (
     *("task", "id", "attempt", "agent", "model", "skills", "status", "reward", "passed", "agent_timed_out"),

@@ -11,10 +11,10 @@ from typing import Any
 from benchvet.cache import make_cache
 from benchvet.errors import UsageError
 from benchvet.once import Once
+from benchvet.sandbox.image_cache import try_lock
 from benchvet.sandbox.inline import host_inline
 from benchvet.sandbox.native import doctor, host
 from benchvet.sandbox.protocol import Backend, Caching, Image, Recipe, Sandbox, SandboxError, StoredImage, Work
-from benchvet.sandbox.shelf import try_lock
 
 AUTO = "auto"
 IN_USE = "in-use.lock"

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from benchvet.errors import UsageError
-from benchvet.jobs.foreign import read_trial
 from benchvet.jobs.store import is_job
-from benchvet.jobs.trial_result import TrialResult
+from benchvet.results.foreign import read_trial
+from benchvet.runs.trial_result import TrialResult
 from benchvet.tasks.loading import load_task
 from benchvet.tasks.model import Task
 from benchvet.traces.assignment import Assignment

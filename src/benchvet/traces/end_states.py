@@ -10,9 +10,9 @@ from benchvet.agents.protocol import Agent
 from benchvet.agents.scripted import oracle
 from benchvet.errors import TaskError, UsageError
 from benchvet.findings import Evidence
-from benchvet.jobs.regrading import Replay
-from benchvet.jobs.run_options import RunOptions
-from benchvet.jobs.trial_result import TrialResult
+from benchvet.options.run import RunOptions
+from benchvet.runs.regrading import Replay
+from benchvet.runs.trial_result import TrialResult
 from benchvet.sandbox.protocol import Backend, Change, Image, Sandbox
 from benchvet.tasks.model import Task
 from benchvet.traces.assignment import Assignment

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from benchvet.errors import UsageError
-from benchvet.jobs.machine import default_concurrency
-from benchvet.jobs.run_options import RunOptions
 from benchvet.jobs.store import Job
-from benchvet.jobs.trial_result import TrialResult
-from benchvet.jobs.views import SCAN, Flags
+from benchvet.options.machine import default_concurrency
+from benchvet.options.run import RunOptions
 from benchvet.parallel import spread
 from benchvet.records import Record
+from benchvet.results.views import SCAN, Flags
+from benchvet.runs.trial_result import TrialResult
 from benchvet.sandbox.protocol import SandboxError
 from benchvet.tasks.loading import find_tasks
 from benchvet.traces.context import surroundings

@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from benchvet.errors import UsageError
+from benchvet.jobs.cluster.archives import Loan, pack
 from benchvet.jobs.cluster.node import Node
-from benchvet.jobs.cluster.parcels import Loan, pack
-from benchvet.jobs.options import Options
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context, Executor, Finished, Progress, work_through
 from benchvet.jobs.store import Job
 from benchvet.once import Once
+from benchvet.options.common import Options
 from benchvet.sandbox.inline import host_inline
 from benchvet.sandbox.protocol import SandboxError
 
@@ -82,8 +82,8 @@ class _Cluster:
             for loan in await asyncio.wait_for(
                 actor.lacks.remote(loans, options, version("benchvet")), _SECONDS_TO_START
             ):
-                (parcel,) = await self._once(loan, partial(asyncio.to_thread, _shared, loan))
-                await actor.borrow.remote(loan, parcel)
+                (archive,) = await self._once(loan, partial(asyncio.to_thread, _shared, loan))
+                await actor.borrow.remote(loan, archive)
             shares = node["Resources"]["CPU"], self.graders
             capacity = await actor.start.remote(job, options, self.executor, loans, secrets, shares)
             self.workers[node["NodeID"]] = _Worker(node["NodeID"], actor, capacity, asyncio.Semaphore(capacity))

@@ -22,13 +22,13 @@ from filelock import FileLock, Timeout
 
 from benchvet.agents.trajectory import LINES
 from benchvet.cache import cache_dir
-from benchvet.jobs.cluster.parcels import Loan, Parcel, unpack
-from benchvet.jobs.machine import default_concurrency
-from benchvet.jobs.options import Options
+from benchvet.jobs.cluster.archives import Archive, Loan, unpack
 from benchvet.jobs.plan import Unit
 from benchvet.jobs.scheduler import Context, Executor, Finished
 from benchvet.jobs.slots import Slots
 from benchvet.jobs.store import Job
+from benchvet.options.common import Options
+from benchvet.options.machine import default_concurrency
 from benchvet.sandbox.backends import require_backend
 from benchvet.sandbox.protocol import Backend, SandboxError
 from benchvet.tasks.files import walk
@@ -63,8 +63,8 @@ class Node:
         require_backend(options.sandbox)
         return [loan for loan in loans if not self._place_of(loan).exists()]
 
-    async def borrow(self, loan: Loan, parcel: Parcel) -> None:
-        await asyncio.to_thread(unpack, parcel, draft := self._root / ".loan")
+    async def borrow(self, loan: Loan, archive: Archive) -> None:
+        await asyncio.to_thread(unpack, archive, draft := self._root / ".loan")
         self._place_of(loan).parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):
             draft.rename(self._place_of(loan))
@@ -101,8 +101,8 @@ class Node:
         (draft := self._root / ".message").write_bytes(pickle.dumps(message))
         draft.rename(self._root / ".inbox" / f"{next(self._numbers):012}")
 
-    async def receive(self, path: str, parcel: Parcel) -> None:
-        await asyncio.to_thread(unpack, parcel, self._mirrored(path))
+    async def receive(self, path: str, archive: Archive) -> None:
+        await asyncio.to_thread(unpack, archive, self._mirrored(path))
 
     async def release(self, path: str) -> None:
         self._post(str(self._mirrored(path)))

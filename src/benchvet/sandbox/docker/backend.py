@@ -29,10 +29,10 @@ class DockerBackend:
             yield image
 
     async def stored(self) -> list[StoredImage]:
-        return await self._images.shelf.images()
+        return await self._images.cache.images()
 
     async def trim(self) -> None:
-        await self._images.shelf.trim()
+        await self._images.cache.trim()
 
     async def lend(self, image: Image, tree: Path) -> Image:
         (home,) = tree.glob("benchvet/*")

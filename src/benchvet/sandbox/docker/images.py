@@ -15,9 +15,9 @@ from typing import Any
 from benchvet.sandbox import building
 from benchvet.sandbox.docker.engine import JOB, OWNER, Engine, owner
 from benchvet.sandbox.docker.originals import Originals
+from benchvet.sandbox.image_cache import ImageCache, Stack
 from benchvet.sandbox.protocol import Caching, Image, ImageError, Recipe, SandboxError, architecture_of
 from benchvet.sandbox.proxy import proxy_variables
-from benchvet.sandbox.shelf import Shelf, Stack
 from benchvet.tasks import dockerfile
 
 # BuildKit numbers and times each line.
@@ -39,7 +39,7 @@ class Images:
     def __init__(self, engine: Engine, caching: Caching, originals: Originals) -> None:
         self._engine, self._rebuild, self._originals = engine, caching.rebuild, originals
         self._folder, self._stacks = engine.folder / "images", dict[str, Stack]()
-        self.shelf = Shelf(self._folder, self, caching)
+        self.cache = ImageCache(self._folder, self, caching)
 
     @asynccontextmanager
     async def held(self, recipe: Recipe) -> AsyncIterator[Image]:
@@ -68,7 +68,7 @@ class Images:
             return found
 
         key = hashlib.sha256(name.encode()).hexdigest()
-        return self.shelf.held(key, origin, partial(self._find, name), make_and_find)
+        return self.cache.held(key, origin, partial(self._find, name), make_and_find)
 
     def _tagged(
         self, parts: list[str], origin: str, make: Callable[[str], Awaitable[None]]

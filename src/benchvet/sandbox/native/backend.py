@@ -27,10 +27,10 @@ class NativeBackend:
             raise SandboxError(str(error)) from error
 
     async def stored(self) -> list[StoredImage]:
-        return await self._images.shelf.images()
+        return await self._images.cache.images()
 
     async def trim(self) -> None:
-        await self._images.shelf.trim()
+        await self._images.cache.trim()
 
     async def lend(self, image: Image, tree: Path) -> Image:
         return replace(image, layers=(*image.layers, str(tree)))

@@ -13,6 +13,7 @@ from typing import Any
 
 from benchvet.cache import cache_dir
 from benchvet.sandbox.building import qualified
+from benchvet.sandbox.image_cache import Stack
 from benchvet.sandbox.native import seccomp, spec
 from benchvet.sandbox.native.network import Network, can_connect
 from benchvet.sandbox.native.processes import capture, checked
@@ -20,7 +21,6 @@ from benchvet.sandbox.native.scratch import Scratch
 from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import ImageError, SandboxError
 from benchvet.sandbox.proxy import is_loopback, proxy_variables
-from benchvet.sandbox.shelf import Stack
 
 HEREDOC_VERSION = (1, 33)
 VOLUME_VERSION = (1, 37)

@@ -15,10 +15,10 @@ from typing import Any
 from benchvet.cache import cache_dir
 from benchvet.records import Record
 from benchvet.sandbox import building
+from benchvet.sandbox.image_cache import ImageCache, Stack
 from benchvet.sandbox.native import buildah
 from benchvet.sandbox.native.scratch import Scratch
 from benchvet.sandbox.protocol import Caching, Image, Recipe, SandboxError, architecture_of
-from benchvet.sandbox.shelf import Shelf, Stack
 from benchvet.tasks import dockerfile
 
 
@@ -40,7 +40,7 @@ class Images:
 
     def __init__(self, scratch: Scratch, caching: Caching) -> None:
         self._scratch, self._buildah, self._records = scratch, buildah.Buildah(scratch), cache_dir() / "images"
-        self.shelf = Shelf(self._records, self, caching)
+        self.cache = ImageCache(self._records, self, caching)
 
     @asynccontextmanager
     async def held(self, recipe: Recipe) -> AsyncIterator[Image]:
@@ -92,7 +92,7 @@ class Images:
             record.write_text(stored.model_dump_json())
             return stored
 
-        return self.shelf.held(record.stem, name, find, make_and_record)
+        return self.cache.held(record.stem, name, find, make_and_record)
 
     async def stacks(self) -> Mapping[str, Stack]:
         return self._buildah.stacks()

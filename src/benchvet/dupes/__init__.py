@@ -1,0 +1,1 @@
+"""Find tasks that ask nearly the same."""

@@ -1,1 +1,0 @@
-"""One file for each finding. Each is a function from a subject to its findings."""

@@ -1,0 +1,1 @@
+"""A gym's tasks as they are written."""

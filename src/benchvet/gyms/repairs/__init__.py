@@ -1,0 +1,1 @@
+"""Mend a gym's tasks."""

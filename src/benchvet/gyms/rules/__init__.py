@@ -1,0 +1,1 @@
+"""One file for each of a gym's rules."""

@@ -1,0 +1,1 @@
+"""Run, grade and read attempts at a gym's tasks."""

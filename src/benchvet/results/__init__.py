@@ -1,0 +1,1 @@
+"""Read, pool, compare and score stored jobs, ours and others'."""

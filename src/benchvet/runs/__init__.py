@@ -1,0 +1,1 @@
+"""Run and regrade an agent's trials."""
