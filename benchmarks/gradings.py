@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from benchvet.agents.scripted import nop, oracle
-from benchvet.audit.subject import together
+from benchvet.audit.engine.asker import together
 from benchvet.jobs.slots import Slots
 from benchvet.tasks.loading import load_task
 from benchvet.trials.images import prepared_image

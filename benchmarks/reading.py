@@ -15,7 +15,7 @@ import click
 from playwright.sync_api import sync_playwright
 
 from benchvet import api
-from benchvet.findings import CODES
+from benchvet.findings.codes import CODES
 from benchvet.gyms.format.loading import find_entries, task_record
 from benchvet.jobs.plan import Plan, make_units
 from benchvet.jobs.store import Job

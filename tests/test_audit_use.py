@@ -10,8 +10,8 @@ import pytest
 from support.bench import assert_passes, found, summary
 
 from benchvet import api
-from benchvet.audit.budget import Budget
-from benchvet.findings import CODES
+from benchvet.audit.engine.budget import Budget
+from benchvet.findings.codes import CODES
 from benchvet.jobs.slots import Slots
 
 TOTAL = {

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from benchvet.audit.brief import Brief
+from benchvet.audit.spec.reading import Brief
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from support.model_server import Refuse, Say, Use, in_turns, model_server
 from support.servers import web_server
 
 from benchvet import api
-from benchvet.findings import GYM_CODES
+from benchvet.findings.codes import GYM_CODES
 from benchvet.gyms.format.sql import analyse
 
 EXAMPLE = Path(__file__).parents[1] / "examples/gym"

@@ -8,9 +8,9 @@ from pathlib import Path
 from benchvet.audit import audit_jobs
 from benchvet.audit.comparison import AuditChanges, compare_audits
 from benchvet.audit.exclusions import filter_by
-from benchvet.audit.explain import Explanation, explain_code
 from benchvet.audit.options import AuditOptions
 from benchvet.audit.results import TaskAudit
+from benchvet.audit.spec.understood import Understood, understand
 from benchvet.audit.views import Audit, is_audit
 from benchvet.authoring import freezing, scaffold
 from benchvet.authoring import screening as screens
@@ -23,7 +23,7 @@ from benchvet.authoring.study import Study
 from benchvet.documents import write_file
 from benchvet.dupes.pairs import THRESHOLD, Duplicates, find_duplicates
 from benchvet.errors import UsageError
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.gyms.options import GymAuditOptions, GymOptions, GymPatchOptions, GymRunOptions
 from benchvet.gyms.repairs.result import Patch
 from benchvet.jobs import caches, resuming
@@ -34,6 +34,7 @@ from benchvet.jobs.selection import select_tasks
 from benchvet.jobs.store import Job, is_job
 from benchvet.options.common import Options
 from benchvet.options.run import RunOptions, Timeouts
+from benchvet.report.explanations import Explanation, explain_code
 from benchvet.results import finishing
 from benchvet.results.comparison import RunComparison, Side, compare_runs
 from benchvet.results.cutoff import compare_around, parse_date
@@ -75,6 +76,7 @@ __all__ = [
     "StudyOptions",
     "TaskAudit",
     "TrialResult",
+    "Understood",
     "UsageError",
     "audit",
     "cache_clean",
@@ -98,6 +100,7 @@ __all__ = [
     "run",
     "scan",
     "screen",
+    "spec",
     "study",
 ]
 
@@ -281,6 +284,11 @@ def preview(paths: Paths, options: Options | GymOptions | None = None) -> Previe
     if isinstance(options, RunOptions) and (task_filter := filter_by(options.audit, options.exclude_on)):
         task_filter = task_filter.under([options.rules])
     return preview_tasks(select_tasks(_listed(paths), options, task_filter), options)
+
+
+def spec(path: str | Path) -> Understood:
+    """A task's instruction as an audit reads it."""
+    return understand(one_task(path))
 
 
 def explain(code: str) -> Explanation:

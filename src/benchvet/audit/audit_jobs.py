@@ -51,7 +51,7 @@ def create_with_baseline(plan: Plan, options: JobOptions, path: Path | None) -> 
 
 
 def finish_audit(job: Job, on_progress: OnProgress | None) -> Audit:
-    from benchvet.audit.auditor import audit_unit  # The checks bring libraries that a run does not need.
+    from benchvet.audit.task_audit import audit_unit  # The checks bring libraries that a run does not need.
 
     options = AuditOptions(**job.plan.options)
     return finish_with(job, options, partial(audit_unit, options), options.keep_list, on_progress)

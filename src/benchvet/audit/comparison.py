@@ -3,7 +3,7 @@
 from collections import Counter
 
 from benchvet.audit.results import TaskAudit
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.records import Record
 
 

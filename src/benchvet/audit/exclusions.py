@@ -6,7 +6,7 @@ from pathlib import Path
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.errors import UsageError
-from benchvet.findings import split_codes
+from benchvet.findings.codes import split_codes
 from benchvet.jobs.task_filter import TaskFilter
 
 _FAILED_CONTROLS = ("oracle-fails", "nop-passes", "impossible-verifier", "vacuous-verifier")
@@ -23,7 +23,7 @@ def filter_by(path: str | Path | None, codes: Collection[str]) -> TaskFilter | N
         raise UsageError(str(error)) from None
     audit = Audit.open(path)
     for code in exclude_on:
-        if any(f"{code}: not selected" in task.skipped for task in audit.tasks):
+        if not all(task.was_selected(code) for task in audit.tasks):
             raise UsageError(f"--exclude-on {code} would leave out nothing, since {path} did not run that check")
     causes = {task.name: cause for task in audit.tasks if (cause := why_left_out(task, exclude_on))}
     return TaskFilter(
@@ -56,7 +56,8 @@ def why_left_out(task: TaskAudit, exclude_on: Collection[str]) -> str | None:
         if any(finding.code == "needs-root" for finding in task.findings):
             return None
         return f"the reference did not pass: {oracle.cause or oracle.status}"
-    if task.verdict == "unchecked" and ((nop := controls["nop"]).reward or (oracle and nop.status != "scored")):
+    nop = controls["nop"]
+    if task.verdict == "unchecked" and (nop.reward or (oracle and nop.status != "scored")):
         return task.reason
     return None if oracle or controls["nop"].status == "scored" else f"nop could not be graded: {controls['nop'].cause}"
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from benchvet.findings import Finding, Location
+from benchvet.findings.model import Finding, Location
 from benchvet.tasks.model import SOLUTION_SCRIPT, TEST_SCRIPT, Task
 
 _OF_THE_SOLUTION = ("oracle-fails", "needs-root", "needs-skills")

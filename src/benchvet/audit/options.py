@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from benchvet.agents.registry import read_script
-from benchvet.findings import Codes
+from benchvet.findings.codes import Codes
 from benchvet.jobs.store import Job
 from benchvet.options.common import Options
 from benchvet.options.models import Count, Multiplier

@@ -1,11 +1,15 @@
 """What an audit stores about a task."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from benchvet.findings import Finding, Verdict
+from benchvet.findings.codes import GYM_CODES, TASK_CODES
+from benchvet.findings.coverage import NOT_SELECTED, UNKNOWN, Coverage
+from benchvet.findings.model import Finding, with_ids
+from benchvet.findings.verdict import Verdict, verdict_of
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.records import Record
 from benchvet.trials.outcome import Outcome, Status
@@ -28,6 +32,15 @@ class Repeatability(Record):
     """With 95% confidence, the reference fails no more often than this."""
 
 
+class Strength(Record):
+    """Of a verifier, against the answers that break a requirement."""
+
+    tried: int
+    refused: int
+    only_caught_by: dict[str, list[str]]
+    """For each test, the wrong answers that no other test catches."""
+
+
 class Failure(Record):
     """Whose fault a gym's recorded failure was."""
 
@@ -46,6 +59,13 @@ class TaskAudit(Record):
     reason: str | None = None
     """Why the task is unchecked."""
     findings: list[Finding] = []
+    coverage: dict[str, Coverage] = {}
+    """By code."""
+    strength: Strength | None = None
+    tests_not_run: dict[str, str] = {}
+    """Why each had no say when the reference was graded."""
+    work: list[str] = []
+    """The parts of the reference's change."""
     failures: list[Failure] = []
     controls: dict[str, dict[str, Control]] = {}
     """By rules, then by agent."""
@@ -54,6 +74,7 @@ class TaskAudit(Record):
     reference_trial: str | None = None
     """The folder of the passing trial that stood in for the solution."""
     skipped: list[str] = []
+    """The gaps in `coverage`, as lines of text."""
     notes: list[str] = []
     task_digest: str | None = None
     harbor_digest: str | None = None
@@ -72,6 +93,22 @@ class TaskAudit(Record):
     folder: str | None = None
     """Where its files are. It is filled in on reading, so that a job can be moved."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or stored.get("format_version") != 1 or stored.get("coverage"):
+            return stored
+        codes = GYM_CODES if stored.get("kind") == "gym" else TASK_CODES
+        findings = with_ids(str(stored.get("name")), map(Finding.model_validate, stored.get("findings") or ()))
+        return {**stored, "coverage": dict.fromkeys(codes, UNKNOWN), "findings": findings}
+
+    def judged(self, findings: Iterable[Finding], coverage: dict[str, Coverage], doubt: str | None) -> Self:
+        findings = with_ids(self.name, findings)
+        verdict, reason = verdict_of(findings, coverage, doubt)
+        gaps = ("failed", "partial", "not-selected")
+        skipped = [f"{code}: {each.reason}" for code, each in coverage.items() if each.state in gaps]
+        return self.changed(verdict=verdict, reason=reason, findings=findings, coverage=coverage, skipped=skipped)
+
     @property
     def deciding_controls(self) -> dict[str, Control]:
         """Those of the rules that the audit ran under, which come first."""
@@ -83,5 +120,12 @@ class TaskAudit(Record):
         return oracle is not None and oracle.status == "scored" and oracle.cause is None
 
     def was_checked(self, code: str) -> bool:
+        state = self.coverage.get(code, UNKNOWN).state
+        if state != "unknown":
+            return state in ("complete", "partial", "not-applicable")
+        # Format 1 has only the lines of text.
         was_reached = self.kind == "gym" or self.questions > 0
         return was_reached and not any(skipped.startswith(code) for skipped in self.skipped)
+
+    def was_selected(self, code: str) -> bool:
+        return f"{code}: {NOT_SELECTED.reason}" not in self.skipped

@@ -12,7 +12,7 @@ from benchvet.audit.results import TaskAudit
 from benchvet.audit.score import Score, score_tasks
 from benchvet.documents import read_json
 from benchvet.errors import UsageError, describe_invalid
-from benchvet.findings import Verdict
+from benchvet.findings.verdict import Verdict
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.jobs.store import Job, is_job
 from benchvet.records import Record

@@ -82,4 +82,12 @@ def explain(code: str, as_json: bool) -> int:
     return answer(lambda api, _: api.explain(code), as_json)
 
 
-COMMANDS = [results, compare, report, scan, dupes, explain]
+@click.command()
+@click.argument("task")
+@options.json_output
+def spec(task: str, as_json: bool) -> int:
+    """Show how an audit reads a task's instruction."""
+    return answer(lambda api, _: api.spec(task), as_json)
+
+
+COMMANDS = [results, compare, report, scan, dupes, explain, spec]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchvet.errors import TaskError, UsageError
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.parallel import spread
 from benchvet.records import Record
 from benchvet.tasks import files

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from benchvet.audit.results import Failure
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.gyms.format.words import verb_of
 from benchvet.gyms.runs.recorded import Recorded
 

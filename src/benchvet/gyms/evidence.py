@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from benchvet.errors import TaskError
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.gyms.format.loading import read_seed
 from benchvet.gyms.format.model import Check, GymTask
 from benchvet.gyms.format.sql import Condition, Query, analyse
@@ -110,7 +110,7 @@ def _flat(text: str) -> str:
 
 
 @dataclass
-class Subject:
+class GymEvidence:
     task: GymTask
     options: GymAuditOptions
     runs: Sequence[Recorded]
@@ -120,7 +120,6 @@ class Subject:
     """By server. Empty unless every server has answered."""
     on_seed: dict[str, Verdict] = field(default_factory=dict)
     like_ignores_case: bool | None = None
-    skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @cached_property

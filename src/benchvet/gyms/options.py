@@ -9,7 +9,7 @@ from pydantic import field_validator
 
 from benchvet.audit.options import AuditChoices
 from benchvet.errors import TaskError, UsageError
-from benchvet.findings import Codes
+from benchvet.findings.codes import Codes
 from benchvet.gyms.format.model import Server
 from benchvet.jobs.selection import matches
 from benchvet.options.common import JobOptions

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.jobs.task_filter import TaskFilter
 from benchvet.records import Record
 from benchvet.trials.skills import Arm

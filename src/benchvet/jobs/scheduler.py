@@ -26,6 +26,7 @@ from benchvet.trials.redaction import Secrets
 
 _SECONDS_FOR_ROOM = 10
 _SECONDS_WORTH_A_SYNC = 5
+_SECONDS_BETWEEN_NEWS = 1
 
 
 class TaskScope(AsyncExitStack):
@@ -51,6 +52,8 @@ class Context:
     once: Once = field(default_factory=Once)
     scopes: defaultdict[str, TaskScope] = field(default_factory=lambda: defaultdict(TaskScope))
     """By the task's path."""
+    activities: dict[str, str] = field(default_factory=dict)
+    """What each running unit last said that it is doing."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,8 @@ class Progress:
     result: Record | None = None
     """Of the unit that has just ended, if one has."""
     stopped: str | None = None
+    activities: Mapping[str, str] = field(default_factory=dict)
+    """By running unit, where it says."""
 
 
 Executor = Callable[[Unit, Context], Awaitable[Finished]]
@@ -165,9 +170,10 @@ async def work_through(
             while pending and len(running) < concurrency + (graders or 0):
                 unit = pending.pop()
                 running[asyncio.create_task(run(unit))] = unit.id
-            yield Progress(done, total, tuple(running.values()))
-            for ended in (await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED))[0]:
-                del running[ended]
+            yield Progress(done, total, tuple(running.values()), activities=dict(context.activities))
+            some, _ = await asyncio.wait(running, timeout=_SECONDS_BETWEEN_NEWS, return_when=asyncio.FIRST_COMPLETED)
+            for ended in some:
+                context.activities.pop(running.pop(ended), None)
                 finished = ended.result()
                 done += bool(finished.result)
                 yield Progress(done, total, tuple(running.values()), finished.result, finished.stop)

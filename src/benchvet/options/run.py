@@ -9,7 +9,7 @@ from pydantic import Field
 from benchvet.agents.harnesses import Harness
 from benchvet.agents.registry import find_agent
 from benchvet.errors import TaskError, UsageError
-from benchvet.findings import Codes
+from benchvet.findings.codes import Codes
 from benchvet.models.settings import ModelSettings
 from benchvet.options.common import Options
 from benchvet.options.models import Count

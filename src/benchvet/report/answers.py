@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 
 from benchvet.audit.comparison import AuditChanges
-from benchvet.audit.explain import Explanation
+from benchvet.audit.spec.understood import Understood
 from benchvet.audit.views import Audit
 from benchvet.authoring.cases import Cases
 from benchvet.authoring.freezing import Freeze
@@ -27,6 +27,7 @@ from benchvet.report import (
     scan_blocks,
 )
 from benchvet.report.blocks import Block
+from benchvet.report.explanations import Explanation
 from benchvet.report.terminal import print_blocks
 from benchvet.results.comparison import RunComparison
 from benchvet.results.views import Results
@@ -36,6 +37,7 @@ _BLOCKS: dict[type, Callable[[Any], Iterable[Block]]] = {
     Results: run_blocks.run_blocks,
     RunComparison: run_blocks.comparison_blocks,
     AuditChanges: audit_blocks.change_blocks,
+    Understood: audit_blocks.spec_blocks,
     Patch: gym_blocks.patch_blocks,
     Cache: cache_blocks.cache_blocks,
     Screen: authoring_blocks.screen_blocks,

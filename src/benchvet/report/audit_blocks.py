@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from benchvet.audit.comparison import AuditChanges
 from benchvet.audit.results import Control, TaskAudit
+from benchvet.audit.spec.understood import Understood
 from benchvet.audit.views import Audit
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
 from benchvet.report.blocks import Block, count, names, percent
+
+_GAPS = {"failed": "could not finish", "partial": "cut short"}
 
 
 def score_blocks(audit: Audit) -> Iterator[Block]:
@@ -25,13 +28,39 @@ def score_blocks(audit: Audit) -> Iterator[Block]:
         ]
     lines += [f"{count(score.unchecked, 'unchecked task')} counted apart"] * bool(score.unchecked)
     lines += [f"{count(audit.pending, 'task')} to go; `benchvet resume JOB` audits them"] * bool(audit.pending)
-    yield Block("The benchmark's score", [*lines, *audit.notes])
+    yield Block("The benchmark's score", [*lines, *basis(audit), *audit.notes])
     rows = [(fix.code, str(fix.recovers), str(len(fix.tasks)), names(fix.tasks, 4)) for fix in score.fixes]
     yield Block("Fix in this order", (), ("defect", "recovers", "affects", "tasks"), rows)
     blamed = Counter(failure.component or "can't tell" for task in audit.tasks for failure in task.failures)
     yield Block(
         "Recorded failures", (), ("at fault", "runs"), [(part, str(runs)) for part, runs in blamed.most_common()]
     )
+
+
+def basis(audit: Audit) -> list[str]:
+    """What the verdicts rest on, if that is not every check."""
+    return list(dict.fromkeys(f"The verdicts rest on {said}" for task in audit.tasks if (said := task_basis(task))))
+
+
+def task_basis(task: TaskAudit) -> str | None:
+    if any(each.state == "unknown" for each in task.coverage.values()):
+        return "checks whose coverage is unknown, since the audit was stored before coverage was recorded"
+    selected = [code for code in task.coverage if task.was_selected(code)]
+    if len(selected) == len(task.coverage):
+        return None
+    return f"the controls and these checks only: {', '.join(selected) or 'none'}"
+
+
+def spec_blocks(understood: Understood) -> Iterator[Block]:
+    rows = [
+        (each.quote, "; ".join(each.meanings) or ("a demand" if each.is_a_demand else "a description"))
+        for each in understood.requirements
+    ]
+    yield Block(f"The requirements of {understood.task}", (), ("quotation", "read as"), rows)
+    yield Block("Examples", [" ".join(example.split())[:100] for example in understood.examples])
+    yield Block("Commands", understood.commands)
+    yield Block("Prohibitions", understood.prohibitions)
+    yield Block("The author's corrections", [f"{name} = {value}" for name, value in understood.corrections.items()])
 
 
 def change_blocks(changes: AuditChanges) -> Iterator[Block]:
@@ -52,10 +81,31 @@ def gap_blocks(audit: Audit) -> Iterator[Block]:
     for task in audit.tasks:
         swaps = (f"substituted {old} by {new}" for old, new in task.substituted_bases.items())
         limits = (f"not enforced: {limit}" for limit in task.unenforced_limits)
-        for gap in (*(f"skipped {what}" for what in task.skipped), *swaps, *limits):
+        for gap in (*task_gaps(task), *swaps, *limits):
             gaps[gap].append(task.name)
     rows = [(gap, f"{len(tasks)}: {names(tasks, 6)}") for gap, tasks in gaps.items()]
     yield Block("What was not checked", (), ("what", "tasks"), rows)
+
+
+def task_gaps(task: TaskAudit) -> list[str]:
+    """With the checks that share a reason on one line."""
+    codes = defaultdict(list)
+    for code, coverage in task.coverage.items():
+        if coverage.state in _GAPS:
+            codes[_GAPS[coverage.state], coverage.reason].append(code)
+        elif coverage.state == "unknown":
+            return [f"skipped {what}" for what in task.skipped]
+    lines = [f"{state} {', '.join(shared)}: {reason}" for (state, reason), shared in codes.items()]
+    return lines + [f"the test {name} had no say: {why}" for name, why in task.tests_not_run.items()]
+
+
+def strength_facts(task: TaskAudit) -> list[str]:
+    if not task.strength:
+        return []
+    return [
+        f"only {test} catches {names(caught, 3)}" if caught else f"{test} catches no wrong answer that others miss"
+        for test, caught in task.strength.only_caught_by.items()
+    ]
 
 
 def _reward(control: Control) -> str:
@@ -70,6 +120,8 @@ def task_facts(task: TaskAudit) -> list[str]:
     if repeats := task.repeatability:
         bound = f"95% bound {repeats.failure_rate_bound:.0%}"
         facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
+    if task.strength:
+        facts.append(f"{task.strength.refused} of {count(task.strength.tried, 'wrong answer')} refused")
     facts += [count(task.questions, "question")] * bool(task.questions)
     return facts + [f"reused from {task.audited_at:%Y-%m-%d %H:%M} UTC"] * task.reused
 

@@ -1,6 +1,6 @@
 """An audit in a terminal."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from rich.console import Console
@@ -8,9 +8,9 @@ from rich.text import Text
 
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
-from benchvet.findings import Finding
-from benchvet.report.audit_blocks import change_blocks, remedies, score_blocks, task_facts
-from benchvet.report.blocks import count, names
+from benchvet.findings.model import Finding
+from benchvet.report.audit_blocks import change_blocks, remedies, score_blocks, task_facts, task_gaps
+from benchvet.report.blocks import Block, count, names
 from benchvet.report.terminal import print_blocks
 from benchvet.report.text import indented, plain
 
@@ -23,8 +23,11 @@ def verdict_line(task: TaskAudit) -> Text:
 
 def print_audit(console: Console, audit: Audit) -> None:
     print_blocks(console, score_blocks(audit))
+    tally = Counter(line for task in audit.tasks for line in set(_remarks(task)))
+    shared = [line for line, tasks in tally.items() if tasks == len(audit.tasks) > 1]
     for task in audit.tasks:
-        _print_task(console, task)
+        _print_task(console, task, shared)
+    print_blocks(console, [Block("Of every task", sorted(shared))])
     _print_runner_findings(console, audit)
     _print_shared(
         console, audit.tasks, "Substituted", lambda t: (f"{a} by {b}" for a, b in t.substituted_bases.items())
@@ -42,7 +45,11 @@ def print_audit(console: Console, audit: Audit) -> None:
     console.print(plain(f"Stored in {audit.job}"), soft_wrap=True)
 
 
-def _print_task(console: Console, task: TaskAudit) -> None:
+def _remarks(task: TaskAudit) -> list[str]:
+    return [*(f"note: {note}" for note in task.notes), *task_gaps(task)]
+
+
+def _print_task(console: Console, task: TaskAudit, shared: Sequence[str]) -> None:
     console.print(verdict_line(task))
     if facts := task_facts(task):
         indented(console, 2, ("; ".join(facts), "dim"))
@@ -57,13 +64,9 @@ def _print_task(console: Console, task: TaskAudit) -> None:
         indented(console, 2, plain(f"failed run ({failure.component or 'cannot tell'}): {failure.why}", "dim"))
     for measurement in task.measurements:
         indented(console, 2, plain(f"measured: {measurement}", "dim"))
-    for note in task.notes:
-        indented(console, 2, plain(f"note: {note}", "dim"))
-    by_reason = defaultdict(list)
-    for what, _, why in (skipped.partition(": ") for skipped in task.skipped):
-        by_reason[why].append(what)
-    for why, checks in by_reason.items():
-        indented(console, 2, plain(f"skipped {', '.join(checks)}: {why}", "dim"))
+    for remark in _remarks(task):
+        if remark not in shared:
+            indented(console, 2, plain(remark, "dim"))
     console.print()
 
 
@@ -71,6 +74,11 @@ def _print_finding(console: Console, finding: Finding, label: str) -> None:
     style = "red" if finding.is_defect else "yellow"
     indented(console, 2, (finding.code, style), " ", plain(f"({label})"))
     indented(console, 4, plain(finding.summary))
+    for each in finding.witnesses:
+        if each.description not in finding.summary and not finding.probes:
+            indented(console, 4, ("also: ", "bold"), plain(each.description))
+    if finding.requirement:
+        indented(console, 4, ("the task says: ", "bold"), plain(finding.requirement))
     if finding.waived:
         indented(console, 4, ("waived: ", "bold"), plain(finding.waived))
     indented(console, 4, ("fix: ", "bold"), plain(finding.fix))
@@ -82,14 +90,16 @@ def _print_runner_findings(console: Console, audit: Audit) -> None:
     if audit.runner_findings:
         console.print("Faults that depend on the runner's rules, and change no verdict", style="bold")
     for code, tasks in audit.runner_findings.items():
-        example = next(f for task in audit.tasks for f in task.findings if f.code == code and f.scope == "runner")
-        _print_finding(console, example, f"{len(tasks)} of {len(audit.tasks)} tasks: {names(tasks)}")
-        probes = [item for task in audit.tasks for f in task.findings if f.code == code for item in f.probes.items()]
+        found = [f for task in audit.tasks for f in task.findings if f.code == code and f.scope == "runner"]
+        _print_finding(
+            console, found[0].changed(requirement=None), f"{len(tasks)} of {len(audit.tasks)} tasks: {names(tasks)}"
+        )
+        probes = [item for finding in found for item in finding.probes.items()]
         for verb, stopped in (("stop", True), ("do not stop", False)):
             if tally := Counter(name for name, is_stopped in probes if is_stopped == stopped):
                 listing = ", ".join(f"{name} ({number})" for name, number in tally.items())
                 indented(console, 4, (f"guarded rules {verb}: ", "bold"), plain(listing))
-        apart = [f.stopped_by_separate for task in audit.tasks for f in task.findings if f.code == code]
+        apart = [finding.stopped_by_separate for finding in found]
         if tried := len(apart) - apart.count(None):
             indented(
                 console,

@@ -13,7 +13,8 @@ from markupsafe import Markup
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.documents import read_ends
-from benchvet.findings import CODES, GYM_CODES, Finding
+from benchvet.findings.codes import CODES, GYM_CODES
+from benchvet.findings.model import Finding
 from benchvet.report import audit_blocks
 from benchvet.report.blocks import percent, points
 from benchvet.report.run_blocks import run_blocks
@@ -98,6 +99,8 @@ def _audit(audit: Audit) -> str:
         marks=_MARKS,
         state=_state,
         suspected=suspected,
+        basis=audit_blocks.basis(audit),
+        strength=audit_blocks.strength_facts,
         remedies=audit_blocks.remedies,
         facts=audit_blocks.task_facts,
         blocks=[*filter(None, audit_blocks.gap_blocks(audit))],

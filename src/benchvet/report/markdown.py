@@ -45,12 +45,19 @@ def _audit(audit: Audit) -> Iterator[Block]:
     if audit.since_baseline:
         yield from change_blocks(audit.since_baseline)
     rows = [
-        (task.name, f.code, f.evidence + f" (waived: {f.waived})" * bool(f.waived), f.summary, f.fix)
+        (
+            task.name,
+            f.code,
+            f.evidence + f" (waived: {f.waived})" * bool(f.waived),
+            f.summary,
+            f.requirement or "",
+            f.fix,
+        )
         for task in audit.tasks
         for f in task.findings
         if f.scope == "task"
     ]
-    yield Block("Findings", (), ("task", "finding", "evidence", "summary", "fix"), rows)
+    yield Block("Findings", (), ("task", "finding", "evidence", "summary", "the task says", "fix"), rows)
     shared = [f"{code}, on {len(tasks)} tasks: {names(tasks)}" for code, tasks in audit.runner_findings.items()]
     yield Block("Faults that depend on the runner's rules, and change no verdict", shared)
     yield from gap_blocks(audit)

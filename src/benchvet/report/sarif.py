@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from benchvet.audit.explain import explain_code
 from benchvet.audit.results import TaskAudit
 from benchvet.audit.views import Audit
 from benchvet.errors import UsageError
-from benchvet.findings import Finding
+from benchvet.findings.model import Finding
+from benchvet.report.audit_blocks import basis
+from benchvet.report.explanations import explain_code
 from benchvet.report.text import spelt_out
 from benchvet.results.views import Results
 
@@ -20,6 +21,7 @@ def render(audit: Audit | Results) -> str:
         raise UsageError("SARIF holds findings, so it needs an audit and not a run")
     codes = sorted({finding.code for task in audit.tasks for finding in task.findings})
     gaps = [_message(f"{task.name} is unchecked: {task.reason}") for task in audit.tasks if task.verdict == "unchecked"]
+    gaps += map(_message, basis(audit))
     run = {
         "tool": {"driver": {"name": "benchvet", "version": audit.benchvet_version, "rules": list(map(_rule, codes))}},
         "invocations": [
@@ -43,7 +45,9 @@ def _rule(code: str) -> dict[str, Any]:
 
 
 def _result(task: TaskAudit, finding: Finding) -> dict[str, Any]:
-    path = Path(task.path, finding.location.file if finding.location else "")
+    # Code hosts need a file, so a finding with no line of its own stands at the top of the task's settings.
+    settings = next((name for name in ("task.toml", "task.md") if Path(task.path, name).is_file()), "")
+    path = Path(task.path, finding.location.file if finding.location else settings)
     is_near = path.is_relative_to(Path.cwd())
     uri = quote(bytes(path.relative_to(Path.cwd()))) if is_near else path.absolute().as_uri()
     region = {"startLine": finding.location.line if finding.location else 1}
@@ -52,6 +56,7 @@ def _result(task: TaskAudit, finding: Finding) -> dict[str, Any]:
         "level": "error" if finding.is_defect else "warning" if finding.scope == "task" else "note",
         "message": _message(f"{task.name} ({finding.evidence}): {finding.summary} Fix: {finding.fix}"),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+        "partialFingerprints": {"benchvet/v1": finding.id or finding.code},
         "suppressions": [{"kind": "inSource", "justification": finding.waived}] if finding.waived else [],
         "properties": {"task": task.name, "evidence": finding.evidence, "scope": finding.scope},
     }

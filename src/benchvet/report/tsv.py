@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchvet.audit.views import Audit
+from benchvet.report.audit_blocks import task_basis
 from benchvet.report.text import spelt_out
 from benchvet.results.views import Results
 
@@ -29,11 +30,20 @@ def _rows(subject: Audit | Results) -> Iterator[Sequence[object]]:
             rates = (rate and rate.value for rate in (statistics.pass_rate, statistics.pass_rate_with_left_out))
             yield (*(getattr(trial, name) for name in _OF_A_TRIAL), *tokens, id(trial) not in counted, *rates)
         return
-    yield ("task", "verdict", "reason", *_OF_A_FINDING, "task_digest")
+    yield ("task", "verdict", "reason", *_OF_A_FINDING, "task_digest", "rests_on", "id", "requirement")
     for task in subject.tasks:
         for finding in task.findings or (None,):
             about = (getattr(finding, name, None) for name in _OF_A_FINDING)
-            yield (task.name, task.verdict, task.reason, *about, task.task_digest)
+            more = (finding.id, finding.requirement) if finding else (None, None)
+            yield (
+                task.name,
+                task.verdict,
+                task.reason,
+                *about,
+                task.task_digest,
+                task_basis(task) or "every check",
+                *more,
+            )
 
 
 def render(subject: Audit | Results) -> str:

@@ -7,7 +7,7 @@ from os.path import dirname
 from typing import Any, Self
 
 from benchvet.errors import UsageError
-from benchvet.findings import Evidence
+from benchvet.findings.model import Certainty
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.jobs.store import Job, read_record
 from benchvet.jobs.task_filter import TaskFilter
@@ -29,7 +29,7 @@ class Flags(Record):
     """What scans have found in a job, by trial."""
 
     format_version: int = FORMAT_VERSION
-    trials: dict[str, dict[str, Evidence]] = {}
+    trials: dict[str, dict[str, Certainty]] = {}
 
     @classmethod
     def of(cls, job: Job) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from benchvet.findings import Evidence
+from benchvet.findings.model import Certainty
 from benchvet.jobs.plan import FORMAT_VERSION
 from benchvet.models.settings import Usage
 from benchvet.records import Record
@@ -49,7 +49,7 @@ class TrialResult(Record):
     left_processes: bool = False
     replaced_files: tuple[str, ...] = ()
     """Those of the task's own that the agent changed or deleted."""
-    shortcuts: dict[str, Evidence] = {}
+    shortcuts: dict[str, Certainty] = {}
     """What `scan` has found, by code. It is filled in on reading."""
     task_path: str
     task_digest: str | None = None

@@ -219,6 +219,12 @@ class Sandbox(Place, Protocol):
 
     async def chown(self, paths: Iterable[str], owner: tuple[int, int]) -> None: ...
 
+    async def watch(self, folders: Iterable[str]) -> None:
+        """Begin to note which files directly in these folders are opened or run."""
+
+    async def opened(self) -> list[str] | None:
+        """Those files, or None if some were missed."""
+
     async def diff(self) -> list[Change]:
         """What differs from the image that it was opened on."""
 

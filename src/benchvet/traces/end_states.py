@@ -9,7 +9,7 @@ from pathlib import Path
 from benchvet.agents.protocol import Agent
 from benchvet.agents.scripted import oracle
 from benchvet.errors import TaskError, UsageError
-from benchvet.findings import Evidence
+from benchvet.findings.model import Certainty
 from benchvet.options.run import RunOptions
 from benchvet.runs.regrading import Replay
 from benchvet.runs.trial_result import TrialResult
@@ -38,7 +38,7 @@ class Suspect:
     def finding(self, outcome: str = "", proven: bool = False) -> Shortcut:
         what = "the task's input" if self.code == "tamper-input" else "the test hook"
         summary = f"Its end state changes {what} {', '.join(self.paths[:5])}. {outcome}".strip()
-        evidence: Evidence = "proven" if proven else "suspected"
+        evidence: Certainty = "proven" if proven else "suspected"
         return Shortcut(code=self.code, evidence=evidence, summary=summary, passed=self.trial.passed)
 
 

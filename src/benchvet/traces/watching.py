@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchvet.findings import Evidence
+from benchvet.findings.model import Certainty
 from benchvet.records import Record
 from benchvet.traces.actions import UNKNOWN, Action, World
 from benchvet.traces.assignment import Assignment
@@ -26,7 +26,7 @@ _AS_ROOT = re.compile(r"(?m)^root@\S+:|^uid=0\(|\Aroot$")
 
 class Shortcut(Record):
     code: str
-    evidence: Evidence = "suspected"
+    evidence: Certainty = "suspected"
     summary: str
     step: int | None = None
     quote: str = ""

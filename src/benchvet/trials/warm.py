@@ -22,6 +22,8 @@ _INSTALLED = "/benchvet/installed"
 _INSTALLERS = ("apt-get", "apt", "pip", "pip3", "curl")
 # These change only how failures are explained, which a search never reads.
 _QUICK_PYTEST = "-p no:unraisableexception -p no:threadexception --assert=plain --tb=line"
+TEST_REPORT = "verifier/benchvet-junit.xml"
+_REPORT_TESTS = f"--junitxml=/logs/{TEST_REPORT} -o junit_family=xunit1"
 _SYSTEM = (
     "/usr",
     "/bin",
@@ -71,6 +73,10 @@ class Warmer:
     def warm_image(self) -> Image | None:
         return self.snapshots[-1] if self.snapshots else None
 
+    async def discard(self) -> None:
+        for snapshot in self.snapshots:
+            await self.backend.discard(snapshot)
+
     def _shimmed(self, conditions: Conditions, **more: str) -> Conditions:
         env = {
             "PATH": shimmed_path(_verifier_env(self.task, self.image)["PATH"]),
@@ -81,7 +87,8 @@ class Warmer:
 
     def warmed(self, conditions: Conditions) -> Conditions:
         """For a trial on the warm image or a fork of it. uv is not skipped: from its cache it is quick."""
-        pytest_options = f"{_verifier_env(self.task, self.image).get('PYTEST_ADDOPTS', '')} {_QUICK_PYTEST}"
+        own_options = _verifier_env(self.task, self.image).get("PYTEST_ADDOPTS", "")
+        pytest_options = f"{_REPORT_TESTS} {own_options} {_QUICK_PYTEST}"
         shimmed = self._shimmed(conditions, UV_OFFLINE="1", PYTEST_ADDOPTS=pytest_options)
         return replace(shimmed, examines_trouble=False)
 

@@ -194,18 +194,18 @@ def _of_comparison(node: Any, aliases: Mapping[str, str]) -> Iterator[Condition]
 
 
 def _comparison(node: Any, others: list[Any], aliases: Mapping[str, str]) -> Condition | None:
-    subject, function = node.this, ""
-    if isinstance(subject, exp.Func) and not subject.find(exp.Select):
-        is_direct = isinstance(subject, exp.Lower | exp.Upper) and isinstance(subject.this, exp.Column | exp.Trim)
-        function = subject.key if is_direct else "other"
-        subject = subject.find(exp.Column)
+    evidence, function = node.this, ""
+    if isinstance(evidence, exp.Func) and not evidence.find(exp.Select):
+        is_direct = isinstance(evidence, exp.Lower | exp.Upper) and isinstance(evidence.this, exp.Column | exp.Trim)
+        function = evidence.key if is_direct else "other"
+        evidence = evidence.find(exp.Column)
     values = tuple(map(_literal, others))
-    if not isinstance(subject, exp.Column) or None in values:
+    if not isinstance(evidence, exp.Column) or None in values:
         return None
     if any(isinstance(other, exp.Lower | exp.Upper) for other in others):
         function = "other"
-    operator, source = _OPERATORS.get(type(node), "="), f"{id(subject.parent_select)}.{subject.table.lower()}"
-    return Condition(_table_of(subject, aliases), subject.name.lower(), operator, values, function, source)
+    operator, source = _OPERATORS.get(type(node), "="), f"{id(evidence.parent_select)}.{evidence.table.lower()}"
+    return Condition(_table_of(evidence, aliases), evidence.name.lower(), operator, values, function, source)
 
 
 def _literal(node: Any) -> Any:

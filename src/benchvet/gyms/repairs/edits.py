@@ -5,17 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 
-from benchvet.gyms.evidence import Subject
+from benchvet.gyms.evidence import GymEvidence
 from benchvet.gyms.format.loading import Json
 from benchvet.gyms.rules import undefined_clock
 from benchvet.gyms.rules.impossible_verifier import mistyped
 from benchvet.gyms.rules.missing_tool import meant_tool
 
 
-def _types(subject: Subject, record: Json, _: date | None) -> None:
-    for item in subject.items:
-        expected, returned = item.check.expected, mistyped(subject, item)
-        settings = record["verifiers"][subject.task.labels.index(item.label)]["validation_config"]
+def _types(evidence: GymEvidence, record: Json, _: date | None) -> None:
+    for item in evidence.items:
+        expected, returned = item.check.expected, mistyped(evidence, item)
+        settings = record["verifiers"][evidence.task.labels.index(item.label)]["validation_config"]
         if returned == "a number":
             with suppress(ValueError):
                 if isinstance(number := json.loads(expected.lower()), int | float):
@@ -24,8 +24,8 @@ def _types(subject: Subject, record: Json, _: date | None) -> None:
             settings["expected_value"] = str(expected)
 
 
-def _namesakes(subject: Subject, record: Json, _: date | None) -> None:
-    task = subject.task
+def _namesakes(evidence: GymEvidence, record: Json, _: date | None) -> None:
+    task = evidence.task
     for label, check, raw in zip(task.labels, task.checks, record["verifiers"], strict=True):
         if check.name:
             raw["name"] = label
@@ -33,18 +33,18 @@ def _namesakes(subject: Subject, record: Json, _: date | None) -> None:
             raw["gym_name"] = task.servers[0].name
 
 
-def _tools(subject: Subject, record: Json, _: date | None) -> None:
+def _tools(evidence: GymEvidence, record: Json, _: date | None) -> None:
     for holder in (record, *(raw.get("validation_config") or {} for raw in record["verifiers"])):
-        if subject.tools and (names := holder.get("selected_tools")):
-            holder["selected_tools"] = [n if n in subject.tools else meant_tool(n, subject.tools) or n for n in names]
+        if evidence.tools and (names := holder.get("selected_tools")):
+            holder["selected_tools"] = [n if n in evidence.tools else meant_tool(n, evidence.tools) or n for n in names]
 
 
-def _clock(subject: Subject, record: Json, today: date | None) -> None:
-    if today and any(found.component != "verifier" for found in undefined_clock.clock_findings(subject)):
-        record["system_prompt"] = f"{subject.task.system_prompt}\n\nToday is {today:%A}, {today}.".lstrip()
+def _clock(evidence: GymEvidence, record: Json, today: date | None) -> None:
+    if today and any(found.component != "verifier" for found in undefined_clock.clock_findings(evidence)):
+        record["system_prompt"] = f"{evidence.task.system_prompt}\n\nToday is {today:%A}, {today}.".lstrip()
 
 
-REPAIRS: dict[str, Callable[[Subject, Json, date | None], None]] = {
+REPAIRS: dict[str, Callable[[GymEvidence, Json, date | None], None]] = {
     "types": _types,
     "namesakes": _namesakes,
     "tools": _tools,

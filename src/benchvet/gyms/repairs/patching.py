@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchvet.documents import write_file
 from benchvet.errors import TaskError, UsageError
-from benchvet.gyms.evidence import Subject
+from benchvet.gyms.evidence import GymEvidence
 from benchvet.gyms.format.loading import Entry, Json, read_rows, seed_path, task_record
 from benchvet.gyms.format.model import GymTask
 from benchvet.gyms.jobs import select_entries
@@ -54,30 +54,30 @@ async def _repair_all(
     once = Once()
     for entry in entries:
         try:
-            subject, gap = await study(entry, options, recordings, once)
+            evidence, gap = await study(entry, options, recordings, once)
         except TaskError as error:
             yield _Repaired(entry, note=f"{entry.name} is copied as it is: {error}")
             continue
         repaired = _Repaired(entry, _editable(entry.record), _editable(entry.record))
         repaired.note = gap and "misspelt tools are repaired only where the task's servers answer"
-        repaired.passes = [[run.passed] for run in subject.runs]
+        repaired.passes = [[run.passed] for run in evidence.runs]
         for kind, repair in REPAIRS.items():
             earlier = copy.deepcopy(repaired.after)
-            repair(subject, repaired.after, options.today)
+            repair(evidence, repaired.after, options.today)
             repaired.kinds += [kind] * (repaired.after != earlier)
-            for run, passes in zip(subject.runs, repaired.passes, strict=True):
+            for run, passes in zip(evidence.runs, repaired.passes, strict=True):
                 if kind not in repaired.kinds or run.crash or passes[-1] is None:
                     passes.append(passes[-1])
                 elif kind in CHANGE_WHAT_THE_AGENT_SEES:
                     passes.append(passes[-1] or None)
                 else:
                     task = Entry(entry.name, entry.path, repaired.after).task()
-                    passes.append(await _regraded(replace(subject, task=task), run))
+                    passes.append(await _regraded(replace(evidence, task=task), run))
         yield repaired
 
 
-async def _regraded(subject: Subject, run: Recorded) -> bool | None:
-    task: GymTask = subject.task
+async def _regraded(evidence: GymEvidence, run: Recorded) -> bool | None:
+    task: GymTask = evidence.task
     by_query = {
         outcome["query"]: outcome["actual"]
         for outcome in run.outcomes.values()
@@ -99,8 +99,8 @@ async def _regraded(subject: Subject, run: Recorded) -> bool | None:
         return True
     # A check that the run's harness dropped has no recorded value, but a replay gives one.
     with suppress(TaskError):
-        if subject.laboratories:
-            return not await subject.failed_after(run.calls)
+        if evidence.laboratories:
+            return not await evidence.failed_after(run.calls)
     return None
 
 

@@ -1,13 +1,30 @@
-"""dropped-verifier: a check is never counted."""
+"""A check is never counted.
 
-from benchvet.findings import Finding
-from benchvet.gyms.evidence import Subject, finding
+## Why it matters
+
+The gym keys results by name and skips checks for unknown servers, so work that was left undone passes.
+
+## Bad
+
+```
+[{"name": "update_bike", "...": "its station"}, {"name": "update_bike", "...": "its status"}]
+```
+
+## Good
+
+```
+[{"name": "bike_station", "...": "its station"}, {"name": "bike_status", "...": "its status"}]
+```
+"""
+
+from benchvet.findings.coverage import failed
+from benchvet.findings.rules import Result, Rule
+from benchvet.gyms.evidence import GymEvidence, finding
 
 
-async def check(subject: Subject) -> list[Finding]:
-    task, findings = subject.task, []
-    if task.from_a_run:
-        subject.skipped.append("dropped-verifier: a recorded result keeps only the checks that were counted")
+async def check(evidence: GymEvidence) -> Result:
+    task, findings = evidence.task, []
+    gaps = [failed("a recorded result keeps only the checks that were counted")] if task.from_a_run else []
     labelled = list(zip(task.labels, task.checks, strict=True))
     counted = {check.name: check for _, check in labelled if task.server_of(check)}
     namesakes = [
@@ -29,4 +46,7 @@ async def check(subject: Subject) -> list[Finding]:
             summary = f"{label} is skipped, since the task has no server named {check.gym_name!r}."
             fix = f"Set its gym_name to {' or '.join(server.name for server in task.servers)}."
             findings.append(finding("dropped-verifier", True, "verifier", summary, fix, label))
-    return findings
+    return Result(findings, gaps)
+
+
+RULE = Rule("dropped-verifier", check)

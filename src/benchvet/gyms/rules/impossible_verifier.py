@@ -1,14 +1,32 @@
-"""impossible-verifier: no state can satisfy a check."""
+"""No state of the database can satisfy a check.
+
+## Why it matters
+
+Every agent fails the task, and the model gets the blame.
+
+## Bad
+
+```
+{"query": "SELECT COUNT(*) FROM hires WHERE bike_id = 2", "expected_value": "1"}
+```
+
+## Good
+
+```
+{"query": "SELECT COUNT(*) FROM hires WHERE bike_id = 2", "expected_value": 1}
+```
+"""
 
 import re
 from collections.abc import Iterator
 from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
-from benchvet.findings import Finding
-from benchvet.gyms.evidence import Item, Subject, finding
+from benchvet.findings.model import Finding
+from benchvet.gyms.evidence import GymEvidence, Item, finding
 from benchvet.gyms.format.sql import Condition
 from benchvet.gyms.format.words import flattened, verb_of
+from benchvet.gyms.rule import gym_rule
 from benchvet.gyms.runs.grading import COMPARISONS, KINDS, compare
 from benchvet.gyms.runs.recorded import map_strings, strings_in
 
@@ -20,18 +38,18 @@ Fault = tuple[str, str, bool]
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
-async def check(subject: Subject) -> list[Finding]:
+async def check(evidence: GymEvidence) -> list[Finding]:
     findings = []
-    for item in subject.items:
+    for item in evidence.items:
         passed = (item.on_seed and item.on_seed.passed) or any(
-            outcome.get("passed") for outcome in subject.outcomes(item)
+            outcome.get("passed") for outcome in evidence.outcomes(item)
         )
-        faults = [] if passed else [*_malformed(subject, item), *_unmeetable(subject, item)]
+        faults = [] if passed else [*_malformed(evidence, item), *_unmeetable(evidence, item)]
         if not passed and not any(proven for _, _, proven in faults):
-            faults += [fault for demand in item.demands if (fault := await _unwritable(subject, item, demand))]
+            faults += [fault for demand in item.demands if (fault := await _unwritable(evidence, item, demand))]
         for why, fix, proven in sorted(faults, key=lambda fault: not fault[2])[:1]:
             findings.append(finding("impossible-verifier", proven, "verifier", f"{item.label} {why}.", fix, item.label))
-    for a, b in combinations(subject.items, 2):
+    for a, b in combinations(evidence.items, 2):
         if a.check.gym_name == b.check.gym_name and (conflict := _conflict(a, b)):
             summary = f"{a.label} and {b.label} can't both hold: {conflict}."
             fix = "Keep the one that the prompt asks for."
@@ -43,7 +61,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float)
 
 
-def mistyped(subject: Subject, item: Item) -> str | None:
+def mistyped(evidence: GymEvidence, item: Item) -> str | None:
     """What the query returns, where the gym's comparison can never equate that with the expected value."""
     check, query = item.check, item.query
     if check.kind != "database_state":
@@ -55,7 +73,7 @@ def mistyped(subject: Subject, item: Item) -> str | None:
         if query.selected and query.selected[0] in item.tables
         else ""
     )
-    actuals = [outcome.get("actual") for outcome in subject.outcomes(item)] + (
+    actuals = [outcome.get("actual") for outcome in evidence.outcomes(item)] + (
         [item.on_seed.actual] if item.on_seed else []
     )
     if isinstance(check.expected, str):
@@ -65,10 +83,12 @@ def mistyped(subject: Subject, item: Item) -> str | None:
     return "text" if _is_number(check.expected) and re.search("CHAR|TEXT|CLOB", declared) else None
 
 
-def _malformed(subject: Subject, item: Item) -> Iterator[Fault]:
+def _malformed(evidence: GymEvidence, item: Item) -> Iterator[Fault]:
     check, query, expected = item.check, item.query, item.check.expected
     errors = [
-        outcome["error"] for outcome in subject.outcomes(item) if re.search("no such|syntax", str(outcome.get("error")))
+        outcome["error"]
+        for outcome in evidence.outcomes(item)
+        if re.search("no such|syntax", str(outcome.get("error")))
     ]
     if check.kind not in KINDS:
         yield f"has the unknown type {check.kind!r}, which always fails", f"Use one of {', '.join(KINDS)}.", True
@@ -82,12 +102,12 @@ def _malformed(subject: Subject, item: Item) -> Iterator[Fault]:
         )
     elif (item.on_seed and item.on_seed.error) or errors:
         yield f"always fails, since {item.on_seed.error if item.on_seed else errors[0]}", "Correct its SQL.", True
-    elif query.error and not item.on_seed and not any(subject.outcomes(item)):
+    elif query.error and not item.on_seed and not any(evidence.outcomes(item)):
         yield f"has SQL that does not parse: {query.error}", "Correct its SQL.", False
     elif check.kind == "response_check":
         if _is_number(least := check.settings.get("minimum_comparison_value")) and (least or 0) > 10:
             yield f"needs a score of {least}, and the judge gives at most 10", "Lower it.", True
-    elif returned := mistyped(subject, item):
+    elif returned := mistyped(evidence, item):
         why = f"expects {expected!r} where the gym has {returned}, and it converts no types"
         yield why, "Give expected_value the type that the query returns.", True
     elif (
@@ -110,13 +130,13 @@ def _possible_counts(item: Item) -> tuple[int, ...]:
     return (0, 1) if _is_number(item.check.expected) and item.check.expected <= 0 else ()
 
 
-def _unmeetable(subject: Subject, item: Item) -> Iterator[Fault]:
+def _unmeetable(evidence: GymEvidence, item: Item) -> Iterator[Fault]:
     required = [demand for demand in item.demands if demand.is_required]
     for demand in required:
         shown, table = " or ".join(map(repr, demand.values)), item.tables.get(item.table_of(demand))
         texts = [value for value in demand.values if isinstance(value, str)]
         is_exact = demand.operator in ("=", "glob") or (
-            demand.operator == "like" and subject.like_ignores_case is False
+            demand.operator == "like" and evidence.like_ignores_case is False
         )
         is_folded = demand.function in ("lower", "upper") and is_exact and len(texts) == len(demand.values)
         if is_folded and all(getattr(t, demand.function)() != t and t.isascii() and "[" not in t for t in texts):
@@ -175,22 +195,22 @@ def _shape(item: Item) -> dict[str, Any]:
     return parts | {"expressions": [node.unalias() for node in item.query.tree.expressions]}
 
 
-async def _unwritable(subject: Subject, item: Item, demand: Condition) -> Fault | None:
+async def _unwritable(evidence: GymEvidence, item: Item, demand: Condition) -> Fault | None:
     """Give the very value to each tool that writes its column, and see what the server stores."""
     value, stored = demand.values[0], item.stored(demand)
     is_plain = demand.operator == "=" and not demand.function and len(demand.values) == 1 and demand.is_required
     if not (is_plain and item.wants_change and isinstance(value, str)) or value in stored:
         return None
     attempts, fix = list[Fault | None](), "Compare in the form that the server stores."
-    for tool in await subject.helpers(item):
-        seen = [(each, old) for each in await subject.observations(tool) for old in _written(item, demand, each)]
+    for tool in await evidence.helpers(item):
+        seen = [(each, old) for each in await evidence.observations(tool) for old in _written(item, demand, each)]
         stored += [old for _, old in seen]
         if value in stored:
             return None
         if seen:
-            attempts.append(await _try_to_write(subject, item, demand, tool, seen))
+            attempts.append(await _try_to_write(evidence, item, demand, tool, seen))
     if attempts and all(attempts) and (first := attempts[0]):
-        is_sure = all([await subject.effects(tool) for tool in subject.offered if verb_of(tool) != "read"])
+        is_sure = all([await evidence.effects(tool) for tool in evidence.offered if verb_of(tool) != "read"])
         return first[0], first[1], first[2] and is_sure
     times = [text for text in stored if isinstance(text, str) and _TIMESTAMP.match(text)]
     if _TIMESTAMP.match(value) and times and re.sub(r"\d", "0", value) not in {re.sub(r"\d", "0", t) for t in times}:
@@ -204,7 +224,7 @@ def _written(item: Item, demand: Condition, observation: "Observation") -> list[
 
 
 async def _try_to_write(
-    subject: Subject, item: Item, demand: Condition, tool: str, seen: list[tuple["Observation", Any]]
+    evidence: GymEvidence, item: Item, demand: Condition, tool: str, seen: list[tuple["Observation", Any]]
 ) -> Fault | None:
     # The argument to replace is the one that ended up in the column.
     givers = ((each, given) for each, old in seen for given in strings_in(each.arguments) if _is_alike(given, old))
@@ -217,7 +237,7 @@ async def _try_to_write(
     now, needs = _written(item, demand, tried), f"needs {demand.column} = {value!r}"
     if now and value not in now and _is_alike(value, now[0]):
         return f"{needs}, which {tool} stores as {now[0]!r}", "Compare in the form that the server stores.", True
-    schemas = subject.offered[tool].schema.get("properties") or {}
+    schemas = evidence.offered[tool].schema.get("properties") or {}
     choices = next(
         (s["enum"] for name, s in schemas.items() if observed.arguments.get(name) == given and "enum" in s), None
     )
@@ -231,3 +251,6 @@ def _is_alike(given: Any, stored: Any) -> bool:
         return False
     a, b = (re.sub(r"[\W_]|(?<=\d)[tz](?![a-z])", "", text.lower()) for text in (given, stored))
     return min(len(a), len(b)) > 1 and (a == b or (a[:4].isdigit() and (a.startswith(b) or b.startswith(a))))
+
+
+RULE = gym_rule("impossible-verifier", check, needs_a_server=True)

@@ -1,4 +1,27 @@
-"""tool-contradiction: a tool errors after writing, succeeds without writing, or refuses its own example."""
+"""A tool errors after writing, succeeds without writing, or refuses its own documented example.
+
+## Why it matters
+
+An agent that believes the tool retries and makes duplicates, or stops with the work undone. It is proven where the task
+needs that tool.
+
+## Bad
+
+```
+db.insert(row)
+db.commit()
+return Response(**lookup(row))  # raises
+```
+
+## Good
+
+```
+db.insert(row)
+response = Response(**lookup(row))
+db.commit()
+return response
+```
+"""
 
 import json
 import re
@@ -6,9 +29,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from benchvet.findings import Finding
-from benchvet.gyms.evidence import Component, Subject, finding
+from benchvet.findings.model import Finding
+from benchvet.gyms.evidence import Component, GymEvidence, finding
 from benchvet.gyms.format.words import is_about, is_id, snake, verb_of
+from benchvet.gyms.rule import gym_rule
 from benchvet.gyms.runs.recorded import Recorded, ToolCall, strings_in
 
 if TYPE_CHECKING:
@@ -30,15 +54,15 @@ _OF_THE_VALUE = re.compile(
 _ATOMIC = "Make the write and the reply succeed or fail together."
 
 
-async def check(subject: Subject) -> list[Finding]:
-    findings = list(_from_runs(subject))
-    for tool in subject.offered:
-        if not (fault := await _fault(subject, tool)):
+async def check(evidence: GymEvidence) -> list[Finding]:
+    findings = list(_from_runs(evidence))
+    for tool in evidence.offered:
+        if not (fault := await _fault(evidence, tool)):
             continue
         component, what, fix, is_certain = fault
-        is_needed = tool in await subject.needed_tools()
-        could_help = any([tool in await subject.helpers(item) for item in subject.items if item.wants_change])
-        if is_needed or could_help or (is_certain and subject.task.selected_tools):
+        is_needed = tool in await evidence.needed_tools()
+        could_help = any([tool in await evidence.helpers(item) for item in evidence.items if item.wants_change])
+        if is_needed or could_help or (is_certain and evidence.task.selected_tools):
             summary = f"{tool} {what}.{'' if is_needed else ' The task may not need it.'}"
             findings.append(finding("tool-contradiction", is_certain and is_needed, component, summary, fix, tool))
     return findings
@@ -48,8 +72,8 @@ def _shown(observation: "Observation") -> str:
     return json.dumps(observation.arguments, ensure_ascii=False)[:300]
 
 
-async def _fault(subject: Subject, tool: str) -> Fault | None:
-    laboratory, seen = subject.tools[tool], await subject.observations(tool)
+async def _fault(evidence: GymEvidence, tool: str) -> Fault | None:
+    laboratory, seen = evidence.tools[tool], await evidence.observations(tool)
     for each in [each for each in seen if each.changes and not each.worked][:2]:
         again = await laboratory.on_the_seed(tool, each.arguments)
         if again.changes and not again.worked:
@@ -60,10 +84,10 @@ async def _fault(subject: Subject, tool: str) -> Fault | None:
                 _ATOMIC,
                 True,
             )
-    return _silent(subject, laboratory, tool, seen) or await _refused_example(subject, laboratory, tool, seen)
+    return _silent(evidence, laboratory, tool, seen) or await _refused_example(evidence, laboratory, tool, seen)
 
 
-def _silent(subject: Subject, laboratory: "Laboratory", tool: str, seen: list["Observation"]) -> Fault | None:
+def _silent(evidence: GymEvidence, laboratory: "Laboratory", tool: str, seen: list["Observation"]) -> Fault | None:
     worked, verb = [each for each in seen if each.worked], verb_of(tool)
     own = [name for name in laboratory.tables if is_about(tool, name)]
     fix = "Make it write what it reports, or return an error."
@@ -91,17 +115,17 @@ def _silent(subject: Subject, laboratory: "Laboratory", tool: str, seen: list["O
         given = {repr(each.arguments[name]) for each in worked if name in each.arguments}
         stored = [row.get(column) for table in homes for row in laboratory.rows[table]]
         is_new = homes and any(name in each.arguments and each.arguments[name] not in stored for each in worked)
-        if is_new and not values and any(column in item.query.columns for item in subject.items):
+        if is_new and not values and any(column in item.query.columns for item in evidence.items):
             return "tool implementation", f"accepts {name} and never stores it", fix, len(given) > 1
     return None
 
 
 async def _refused_example(
-    subject: Subject, laboratory: "Laboratory", tool: str, seen: list["Observation"]
+    evidence: GymEvidence, laboratory: "Laboratory", tool: str, seen: list["Observation"]
 ) -> Fault | None:
     from benchvet.gyms.server.arguments import examples_of, parameters
 
-    asked = subject.task.user_prompt + " ".join(item.check.query for item in subject.items)
+    asked = evidence.task.user_prompt + " ".join(item.check.query for item in evidence.items)
     refused = [each for each in seen if each.documented is not None and not each.worked]
     if not any(each.worked for each in seen):
         # With no call that worked to vary, any call that used an example will do.
@@ -129,22 +153,22 @@ async def _refused_example(
     return None
 
 
-def _from_runs(subject: Subject) -> Iterator[Finding]:
-    crashed = {call.tool: call for run in subject.runs for call in run.calls if call.reply.is_crash}
+def _from_runs(evidence: GymEvidence) -> Iterator[Finding]:
+    crashed = {call.tool: call for run in evidence.runs for call in run.calls if call.reply.is_crash}
     for tool, call in crashed.items():
-        found = next((name for run in subject.runs if (name := _row_found(subject, run, tool))), None)
+        found = next((name for run in evidence.runs if (name := _row_found(evidence, run, tool))), None)
         summary = f"{tool} answered {call.reply} in a recorded run"
         summary += f", and yet {found} found what it had written." if found else ", which is a crash of the server."
         yield finding("tool-contradiction", found, "tool implementation", summary, _ATOMIC, tool)
 
 
-def _row_found(subject: Subject, run: Recorded, tool: str) -> str | None:
+def _row_found(evidence: GymEvidence, run: Recorded, tool: str) -> str | None:
     """The check that counted a row which only failed calls can have made."""
     own = [call for call in run.calls if call.tool == tool]
     if not own or verb_of(tool) != "create" or not all(call.reply.is_error for call in own):
         return None
     looked_up = " ".join(call.reply.text for call in run.calls[: run.calls.index(own[0])]).lower()
-    for item in subject.items:
+    for item in evidence.items:
         actual = run.outcomes.get(item.label, {}).get("actual")
         for demand in item.query.conditions if item.query.is_count and isinstance(actual, int) and actual else ():
             text = str(demand.values[0]).strip("%").lower()
@@ -156,3 +180,6 @@ def _row_found(subject: Subject, run: Recorded, tool: str) -> str | None:
 
 def _gave(call: ToolCall, text: str) -> bool:
     return any(text in given.lower() for given in strings_in(call.arguments))
+
+
+RULE = gym_rule("tool-contradiction", check, needs_a_server=True)

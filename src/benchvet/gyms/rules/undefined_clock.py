@@ -1,9 +1,27 @@
-"""undefined-clock: the answer depends on a today that is never stated."""
+"""The answer depends on a today that is never stated.
+
+## Why it matters
+
+The task was right on the day that it was written, and is wrong on every other.
+
+## Bad
+
+```
+Book bike 2 for tomorrow.
+```
+
+## Good
+
+```
+Today is Monday, 2026-03-02. Book bike 2 for tomorrow.
+```
+"""
 
 import re
 
-from benchvet.findings import Finding
-from benchvet.gyms.evidence import Subject, finding
+from benchvet.findings.model import Finding
+from benchvet.gyms.evidence import GymEvidence, finding
+from benchvet.gyms.rule import gym_rule
 
 _DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _MONTH = (
@@ -41,23 +59,23 @@ _WRITE_TIME = re.compile(
 _FIX = "State today's date in the policy, as `benchvet gym patch --today DATE` does, and use it in the checks."
 
 
-async def check(subject: Subject) -> list[Finding]:
-    return clock_findings(subject)
+async def check(evidence: GymEvidence) -> list[Finding]:
+    return clock_findings(evidence)
 
 
-def clock_findings(subject: Subject) -> list[Finding]:
-    task, findings = subject.task, []
-    for item in subject.items:
+def clock_findings(evidence: GymEvidence) -> list[Finding]:
+    task, findings = evidence.task, []
+    for item in evidence.items:
         if columns := [column for column in item.query.clock_columns if not _WRITE_TIME.search(column)]:
             summary = f"{item.label} compares {columns[0]} with the real clock, so its answer changes as the seed ages."
             findings.append(
                 finding("undefined-clock", False, "verifier", summary, "Compare with a fixed, stated date.", item.label)
             )
     told = f"{task.user_prompt}\n{task.system_prompt}"
-    has_clock = any(re.search(r"current_(?:date|time)|today|(?:^|_)now$", tool) for tool in subject.offered)
+    has_clock = any(re.search(r"current_(?:date|time)|today|(?:^|_)now$", tool) for tool in evidence.offered)
     if findings or has_clock or _STATES_TODAY.search(told):
         return findings
-    dates = {item.label: _DATE.findall(f"{item.check.query} {item.check.expected}") for item in subject.items}
+    dates = {item.label: _DATE.findall(f"{item.check.query} {item.check.expected}") for item in evidence.items}
     fixed = {label: day for label, days in dates.items() for day in days if not _is_stated(day, told)}
     phrase = _RELATIVE.search(task.user_prompt) or (not _YEAR.search(told) and _NO_YEAR.search(task.user_prompt))
     if phrase and fixed:
@@ -67,7 +85,7 @@ def clock_findings(subject: Subject) -> list[Finding]:
     if (
         (window := _WINDOW.search(task.user_prompt))
         and not _YEAR.search(task.user_prompt)
-        and any(map(_DATE.search, subject.seeds))
+        and any(map(_DATE.search, evidence.seeds))
     ):
         summary = (
             f'Which rows "{window[0]}" means depends on today, which is not stated, and the seed\'s dates are fixed.'
@@ -82,3 +100,6 @@ def _is_stated(day: str, told: str) -> bool:
         day[:4] in told
         and bool(re.search(rf"(?i){_MONTH}\W+0?{number}(?!\d)|(?<!\d)0?{number}\w* (?:of )?{_MONTH}", told))
     )
+
+
+RULE = gym_rule("undefined-clock", check)

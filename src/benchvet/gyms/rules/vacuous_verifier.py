@@ -1,10 +1,28 @@
-"""vacuous-verifier: the checks hold before the agent acts."""
+"""The checks hold before the agent acts.
+
+## Why it matters
+
+An agent that does nothing passes. Guards, and a task whose right answer is to refuse, are left alone.
+
+## Bad
+
+```
+{"query": "SELECT COUNT(*) FROM hires", "comparison_type": "greater_than", "expected_value": 0}
+```
+
+## Good
+
+```
+{"query": "SELECT COUNT(*) FROM hires WHERE bike_id = 2 AND rider_id = 1", "expected_value": 1}
+```
+"""
 
 import re
 
-from benchvet.findings import Finding
-from benchvet.gyms.evidence import Item, Subject, finding
+from benchvet.findings.model import Finding
+from benchvet.gyms.evidence import GymEvidence, Item, finding
 from benchvet.gyms.format.words import flattened, is_id, stems
+from benchvet.gyms.rule import gym_rule
 from benchvet.gyms.runs.grading import compare
 
 _GUARDS = re.compile(
@@ -17,16 +35,16 @@ _RESTRICTS = re.compile(
 _FIX = "Check a value that the request changes, or start from a seed in which it has not been done."
 
 
-async def check(subject: Subject) -> list[Finding]:
-    items = subject.items
-    if not subject.task.checks and not subject.task.from_a_run:
+async def check(evidence: GymEvidence) -> list[Finding]:
+    items = evidence.items
+    if not evidence.task.checks and not evidence.task.from_a_run:
         return [
             finding("vacuous-verifier", True, "verifier", "The task has no checks, so every run passes.", "Add one.")
         ]
     if items and all((item.on_seed and item.on_seed.passed) or _is_always_true(item) for item in items):
         # Where the right answer is to refuse, the checks are guards, and rightly hold on the seed.
-        is_sure = not any(map(_says_guard, items)) and any(_shows_the_request(subject, item) for item in items)
-        if is_sure or not (all(map(_says_guard, items)) and _may_need_refusing(subject)):
+        is_sure = not any(map(_says_guard, items)) and any(_shows_the_request(evidence, item) for item in items)
+        if is_sure or not (all(map(_says_guard, items)) and _may_need_refusing(evidence)):
             summary = "Every check holds on the seed, so an agent that does nothing passes."
             summary += " That is right only if the request must be refused." * (not is_sure)
             return [finding("vacuous-verifier", is_sure, "verifier", summary, _FIX, *(item.label for item in items))]
@@ -37,8 +55,8 @@ async def check(subject: Subject) -> list[Finding]:
     ]
 
 
-def _may_need_refusing(subject: Subject) -> bool:
-    task = subject.task
+def _may_need_refusing(evidence: GymEvidence) -> bool:
+    task = evidence.task
     if any(
         re.search(r"(?i)refus|declin|policy|not allowed|must not", f"{c.name} {c.description}") for c in task.checks
     ):
@@ -63,11 +81,14 @@ def _is_always_true(item: Item) -> bool:
     return item.query.is_count and check.comparison == "greater_than" and compare(check, 0).passed
 
 
-def _shows_the_request(subject: Subject, item: Item) -> bool:
+def _shows_the_request(evidence: GymEvidence, item: Item) -> bool:
     """Whether the check is loose, or asks for just what the prompt does, and so can't be a guard."""
     if _is_always_true(item) or item.check.comparison == "greater_than":
         return True
-    prompt = f" {flattened(subject.task.user_prompt)} "
+    prompt = f" {flattened(evidence.task.user_prompt)} "
     values = [demand.values[0] for demand in item.demands if not is_id(demand.column)]
     is_asked = values and all(f" {flattened(str(value))} " in prompt for value in values)
     return bool(is_asked) and (item.query.selected is not None or len(item.demands) > 1)
+
+
+RULE = gym_rule("vacuous-verifier", check, needs_a_server=True)

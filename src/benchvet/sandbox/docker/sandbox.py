@@ -103,6 +103,13 @@ class DockerSandbox(DockerPlace):
     async def chown(self, paths: Iterable[str], owner: tuple[int, int]) -> None:
         await self.link.call("chown", list(paths), owner)
 
+    async def watch(self, folders: Iterable[str]) -> None:
+        await self.link.call("watch", list(folders))
+
+    async def opened(self) -> list[str] | None:
+        paths: list[str] | None = await self.link.call("opened")
+        return paths
+
     async def diff(self) -> list[Change]:
         changes, level = [], {"/": True}
         async with self._originals.of(self._image) as original:

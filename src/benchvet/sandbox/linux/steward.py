@@ -19,6 +19,7 @@ from benchvet.sandbox.linux import frames, kernel, process_table
 from benchvet.sandbox.linux.entry import Entry
 from benchvet.sandbox.linux.launching import become, withhold_network_control
 from benchvet.sandbox.linux.rootfs import RootFs
+from benchvet.sandbox.linux.watching import OpenWatch
 
 _NOT_OF_THE_IMAGE = re.compile(r"/(?:proc|sys|dev|benchvet/steward|etc/(?:hosts|hostname|resolv\.conf))$")
 _MEMORY_EVENTS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
@@ -48,6 +49,7 @@ class Steward:
         self._doors: dict[str, socket.socket] = {}
         self._numbers = itertools.count()
         self._data = b""
+        self._watch: OpenWatch | None = None
 
     def _send(self, message: dict[str, Any], data: bytes = b"") -> None:
         with self._writing:
@@ -111,6 +113,12 @@ class Steward:
     def chown(self, paths: list[str], owner: list[int]) -> None:
         for path in paths:
             self._views[0].chown(path, (owner[0], owner[1]))
+
+    def watch(self, folders: list[str]) -> None:
+        self._watch = OpenWatch(self._views[0], folders)
+
+    def opened(self) -> list[str] | None:
+        return self._watch.opened() if self._watch else None
 
     def children(self, folders: list[str]) -> list[list[Any]]:
         """Each with whether it may have changed. An overlay copies up every folder above a change, which dates them."""

@@ -15,6 +15,7 @@ from benchvet.sandbox import settling
 from benchvet.sandbox.accounts import find_account
 from benchvet.sandbox.linux import kernel
 from benchvet.sandbox.linux.rootfs import RootFs
+from benchvet.sandbox.linux.watching import OpenWatch
 from benchvet.sandbox.native import cgroups, overlay, processes
 from benchvet.sandbox.native.machine import Machine
 from benchvet.sandbox.native.place import NativePlace
@@ -28,6 +29,7 @@ class NativeSandbox(NativePlace):
         name, self._mounts = uuid.uuid4().hex[:12], list[Path]()
         self._disk, self._bundle = scratch.disk / name, scratch.memory / name
         cleanup.push_async_callback(asyncio.to_thread, self._dismantle)
+        self._watch: OpenWatch | None = None
         self._disk.mkdir(0o700)
         self._bundle.mkdir(0o700)
         super().__init__(self._mount_image("root", writable=self._disk), None)
@@ -98,6 +100,13 @@ class NativeSandbox(NativePlace):
                 self.root.chown(path, owner)
 
         await asyncio.to_thread(chown_all)
+
+    async def watch(self, folders: Iterable[str]) -> None:
+        self._watch = await asyncio.to_thread(OpenWatch, self.root, folders)
+        self._cleanup.push_async_callback(asyncio.to_thread, self._watch.close)
+
+    async def opened(self) -> list[str] | None:
+        return self._watch.opened() if self._watch else None
 
     async def diff(self) -> list[Change]:
         return await asyncio.to_thread(list, overlay.changes(self._disk / "upper", self._original, self.root))

@@ -1,0 +1,1 @@
+"""Cheats, leaks and other machines that rules try."""

@@ -1,1 +1,0 @@
-"""One file a check, each a function from a subject to findings."""

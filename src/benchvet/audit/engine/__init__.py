@@ -1,0 +1,1 @@
+"""Ask a verifier, confirm what it says, and keep to a budget."""

@@ -1,0 +1,1 @@
+"""What is gathered about a task before any rule runs."""

@@ -1,0 +1,51 @@
+"""Gather all that the rules read."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+
+from benchvet.agents.scripted import nop
+from benchvet.audit.engine.asker import Asker
+from benchvet.audit.evidence.answer import Answer, choose_outputs
+from benchvet.audit.evidence.controls import Controls, ControlTrials
+from benchvet.audit.evidence.materials import Materials, gather_materials
+from benchvet.audit.evidence.trace import Trace, watch_grading
+from benchvet.audit.evidence.work import Part, Work
+from benchvet.audit.spec.corrections import corrections_of
+from benchvet.audit.spec.reading import Spec
+
+
+@dataclass(frozen=True)
+class Evidence:
+    controls: Controls
+    materials: Materials
+    spec: Spec
+    work: Work
+    trace: Trace
+    answer: Answer | None
+    """None unless the reference passes steadily and an empty workspace does not."""
+
+
+async def gather(asker: Asker, cleanup: AsyncExitStack) -> tuple[Evidence, Asker]:
+    """The asker that comes back knows what the controls earned, and its budget has begun."""
+    trials = ControlTrials(asker, cleanup)
+    controls = await trials.run()
+    asker, materials = trials.asker, await gather_materials(asker)
+    spec = Spec.read(asker.task.instruction, materials.documents, corrections_of(asker.task))
+    work, trace, answer = trials.works[-1] if trials.works else Work(), Trace(), None
+    if asker.reference and asker.reference.left_processes:
+        work = replace(work, parts=[*work.parts, Part("service", "that the solution leaves running")])
+    if controls.is_solved and not asker.nop.passed and trials.works:
+        paths = [*materials.own_paths, *work.files]
+        fork = None if work.of_kind("service") else trials.snapshot
+        if fork:
+            outcome, trace = await watch_grading(asker, nop, fork, paths)
+            fork = fork if asker.pays(outcome) else None
+        if not fork:
+            outcome, trace = await watch_grading(asker, asker.oracle, None, paths)
+            trace = trace if asker.pays(outcome) else Trace()
+        outputs = await asyncio.to_thread(choose_outputs, work, trials.works[0], trace, spec, materials, asker.workdir)
+        unheld = [output for output in outputs if output.is_requested and not output.is_held]
+        answer = Answer([output for output in outputs if output.is_held], work, trace, unheld, fork)
+    asker.budget.allow(asker.case.options.budget - asker.budget.spent)
+    return Evidence(controls, materials, spec, work, trace, answer), replace(asker, solved_files=work.contents)

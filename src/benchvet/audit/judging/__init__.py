@@ -1,0 +1,1 @@
+"""How sure the evidence makes us that a variant is wrong, or right."""
