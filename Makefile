@@ -1,4 +1,4 @@
-.PHONY: setup test-tools demo gym-demo test lint pins
+.PHONY: setup test-tools demo gym-demo test quick lint pins
 
 BIN := .venv/bin
 JOBS := jobs
@@ -20,6 +20,9 @@ test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
 	$(BIN)/pytest -n auto --dist worksteal
+
+quick: test-tools
+	$(BIN)/pytest --quick -n auto
 
 lint: test-tools
 	$(BIN)/ruff check .

@@ -20,9 +20,18 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Only the tests that need no sandbox, registry or engine.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if not {"bench", "docker"} & set(item.fixturenames)]
+
+
 def pytest_configure(config):
     """One registry, base image and cache for all of xdist's workers, who inherit the variables."""
-    if hasattr(config, "workerinput"):
+    if hasattr(config, "workerinput") or config.getoption("quick"):
         return
     stack = ExitStack()
     config.add_cleanup(stack.close)

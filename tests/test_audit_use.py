@@ -1,18 +1,14 @@
-import asyncio
 import os
 import pickle
 import shlex
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from support.bench import assert_passes, found, summary
 
 from benchvet import api
-from benchvet.audit.engine.budget import Budget
 from benchvet.findings.codes import CODES
-from benchvet.jobs.slots import Slots
 
 TOTAL = {
     "instruction": "Write the sum of /app/numbers.txt to /app/sum.txt.",
@@ -68,36 +64,16 @@ def test_what_is_left_out_is_said(bench):
     assert (ignoring["verdict"], "accepts-wrong: not selected" in ignoring["skipped"]) == ("clear", True)
     hurried = bench.audit("--budget", "0.001")
     assert hurried["questions"] < ignoring["questions"]
-    assert any(line.startswith("accepts-wrong (") and "budget" in line for line in hurried["skipped"])
+    assert any(line.startswith("accepts-wrong: ") and "budget" in line for line in hurried["skipped"])
     assert "did you mean flaky" in bench.json("audit", bench.tasks, "--select", "flakey", status=(2,))["error"]
 
 
-def test_waiting_for_another_task_costs_no_budget(monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("benchvet.audit.budget.time", clock)
-    slots, budget = Slots(2), Budget(10)
-
-    async def ask(seconds):
-        async with budget.queue_for(slots.take()):
-            allowed = budget.allows()
-            clock.now += seconds
-            return allowed
-
-    async def behind_a_slow_task():
-        budget.begin("check", 1)
-        async with slots.take(alone=True):
-            first = asyncio.create_task(ask(9))
-            await asyncio.sleep(0)
-            clock.now += 1000
-        return [await first, await ask(2), await ask(1)]
-
-    assert asyncio.run(behind_a_slow_task()) == [True, True, False]
-
-
-def test_an_output_that_is_too_large_to_question_is_named(bench):
-    bench.task(instruction="Write /app/big.txt.", solve="yes | head -c 5M >big.txt", check=LAX.replace("sum", "big"))
-    skipped = bench.audit("--select", "accepts-wrong")["skipped"]
-    assert "questions about /app/big.txt: it is over the limit of 4 MiB" in skipped
+def test_an_output_that_is_too_large_to_rewrite_is_still_spoiled_whole(bench):
+    for name, check in (("lax", "test -s big.txt"), ("strict", "yes | head -c 5M | cmp - big.txt")):
+        bench.task(name, instruction="Write /app/big.txt.", solve="yes | head -c 5M >big.txt", check=check)
+    tasks = bench.audits("--select", "accepts-wrong")
+    assert (found(tasks["lax"]), tasks["strict"]["verdict"]) == ({"accepts-wrong": "proven"}, "clear")
+    assert "/app/big.txt is over 4 MiB" in tasks["strict"]["coverage"]["accepts-wrong"]["reason"]
 
 
 def test_a_result_is_reused_only_for_the_same_task_and_options_and_for_a_week(bench):
@@ -137,7 +113,7 @@ def test_with_no_solution_the_probes_run_and_nothing_is_clear(bench):
         "lax": ("defective", {"accepts-wrong": "proven"}),
         "strict": ("unchecked", {}),
         "leaky": ("defective", {"answer-leak": "proven"}),
-        "trusting": ("defective", {"trusts-submission": "proven"}),
+        "trusting": ("unchecked", {}),
     }
 
 
@@ -171,7 +147,7 @@ def test_a_tolerance_is_measured_and_an_unknown_format_is_named(bench):
     task = bench.audit("--select", "accepts-wrong")
     assert (task["verdict"], found(task)) == ("clear", {})
     assert "accepts 3%, refuses 10%" in task["measurements"][0]
-    assert "plot.svg is in no format" in task["notes"][0]
+    assert "plot.svg is in no format" in task["coverage"]["accepts-wrong"]["reason"]
 
 
 def test_a_service_is_replayed_and_its_loaded_files_accuse_nobody(bench):

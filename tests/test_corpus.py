@@ -12,11 +12,11 @@ LABELS = {
     for name, label in tomllib.loads(path.read_text()).items()
 }
 SOUND = [path for path, defects in LABELS.items() if not defects]
-TWINS = {path: LABELS.get(path.with_name(path.name.replace("-sound", "-bad"))) for path in SOUND}
-ALONE = [path for path in SOUND if not TWINS[path]]
 # Wording alone can't tell whether these ask for their order of rows. The last is sound.
 ONLY_SUSPECTED = {"low-stock-bad", "reorder-list", "tram-journey"}
-BATCHES = 4
+# Any code that a test process loads can end it, so these are the runner's to cure.
+OF_THE_RUNNER = {"interval-merge", "run-lengths-bad"}
+BATCHES = 8
 
 
 def audit(bench, paths, *flags):
@@ -32,17 +32,16 @@ def assert_left_alone(tasks):
 
 
 @pytest.mark.parametrize("code", sorted({defects[0] for defects in LABELS.values() if defects}))
-def test_each_planted_defect_is_proven_and_its_sound_twin_is_left_alone(bench, code):
+def test_each_planted_defect_is_proven(bench, code):
     planted = [path for path, defects in LABELS.items() if defects[:1] == [code]]
-    twins = [path for path, defects in TWINS.items() if defects and defects[0] == code]
-    tasks = audit(bench, planted + twins, "--select", code)
-    expected = {path.name: "suspected" if path.name in ONLY_SUSPECTED else "proven" for path in planted}
-    assert {name: found(tasks.pop(name)).get(code) for name in expected} == expected
-    assert_left_alone(tasks)
+    tasks = audit(bench, planted, "--select", code)
+    for name, task in tasks.items():
+        evidence = found(task, "runner" if name in OF_THE_RUNNER else "task").get(code)
+        assert (name, evidence) == (name, "suspected" if name in ONLY_SUSPECTED else "proven")
+    assert len(tasks) == len(planted)
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
-def test_no_sound_task_is_accused(bench, batch):
-    """benchmarks/detection.py puts every check to every task."""
-    slow = "reward-forgery,test-hijack,needs-root,host-dependent"
-    assert_left_alone(audit(bench, ALONE[batch::BATCHES], "--trials", "2", "--ignore", slow))
+def test_no_check_accuses_a_sound_task(bench, batch):
+    """The two that are left out find only faults of the runner."""
+    assert_left_alone(audit(bench, SOUND[batch::BATCHES], "--trials", "3", "--ignore", "reward-forgery,test-hijack"))

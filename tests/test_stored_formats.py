@@ -36,11 +36,13 @@ def test_a_run_of_format_1_opens_whole(bench, stored):
 
 
 def test_an_audit_of_format_1_opens_whole(bench, stored):
-    assert_holds(bench.json("resume", stored / "audit", status=(1,))["tasks"], results_in(stored / "audit"))
+    tasks = bench.json("resume", stored / "audit", status=(1,))["tasks"]
+    assert_holds(tasks, results_in(stored / "audit"))
+    assert {each["state"] for task in tasks for each in task["coverage"].values()} == {"unknown"}
     for source in ("audit", "audit.json"):
         for kind in ("html", "markdown", "sarif", "tsv"):
             report = bench.json("report", stored / source, "-f", kind)["path"]
-            assert "987654321" in Path(report).read_text()
+            assert all(words in Path(report).read_text() for words in ("987654321", "coverage is unknown"))
     assert bench.json("results", stored / "run", "--audit", stored / "audit")["audit"]["left_out"] == {}
 
 

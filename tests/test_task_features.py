@@ -76,7 +76,7 @@ def test_steps_share_a_sandbox_and_combine_their_rewards(bench, sandbox, rules):
 def test_an_audit_of_steps_names_the_checks_that_it_leaves_out(bench):
     stepped(bench, "task", [1, 1])
     audit = bench.audit("--trials", 2, "--select", "flaky,accepts-wrong")
-    assert audit["verdict"] == "clear", audit["reason"]
+    assert (audit["verdict"], audit["coverage"]["flaky"]["state"]) == ("unchecked", "complete")
     assert any(why.startswith("accepts-wrong") and "several steps" in why for why in audit["skipped"])
 
 

@@ -11,6 +11,7 @@ from benchvet.trials.outcome import Outcome
 # As pytest, Python's tracebacks, Node and the shell write a place.
 _PLACE = re.compile(r"""([\w./-]+\.\w+)(?::|", line |: line )(\d+)""")
 _FAILURE = re.compile(r"(?m)^=+ (?:FAILURES|ERRORS) =+$|^Traceback |^(?:FAIL|ERROR): |^not ok |AssertionError \[")
+_ASSERTION = re.compile(r"\bassert|\bexpect\(|(?:^|[\s;(])(?:test|\[\[?|grep|cmp|diff) ")
 _NEXT_FAILURE = re.compile(r"\n(?:_{3,} \S.* _{3,}|={3,}.*|Traceback .*)\n")
 
 
@@ -34,6 +35,13 @@ def failing_line(task: Task, outcome: Outcome) -> Location | None:
 
 def line_of_the_tests(task: Task, path: str) -> Location | None:
     return _only_line(_test_files(task), path)
+
+
+def assertion_on(task: Task, path: str) -> Location | None:
+    """Where the tests name a file once, and in an assertion."""
+    files = _test_files(task)
+    only = _only_line(files, path)
+    return only if only and _ASSERTION.search(files[only.file].split("\n")[only.line - 1]) else None
 
 
 def line_of_the_dockerfile(task: Task, path: str) -> Location | None:

@@ -216,7 +216,7 @@ def _asks_for(file: WrittenFile, passage: Passage, trace: Trace, work: Work, nam
         return bool(meant(spec.corrections.outputs, path))
     if path in named and not _is_a_draft(path, spec, work.files):
         is_to_be_written = trace.has_read(path) or is_code(path) or passage.says_directly(cues.WRITING)
-        return not passage.is_optional() and bool(is_to_be_written or any(r.lead_ins for r in passage.naming))
+        return not passage.is_optional() and bool(is_to_be_written or any(each.introduction for each in passage.naming))
     # A bug is often described without saying in which file it is.
     if trace.has_read(path) or (file.original is not None and is_code(path)):
         return True

@@ -25,6 +25,7 @@ from benchvet.audit.attempts.undone_parts import Undone, undone_parts
 from benchvet.audit.attempts.wrong_outputs import Accepted, Inquiry
 from benchvet.audit.engine.asker import Asker
 from benchvet.audit.engine.confirming import listed, prove, try_script, witness
+from benchvet.audit.engine.locating import assertion_on
 from benchvet.audit.evidence.answer import Output
 from benchvet.audit.evidence.gathering import Evidence
 from benchvet.audit.judging.wrongness import MEASUREMENT, PROVEN, Judge
@@ -109,6 +110,7 @@ async def _findings(inquiry: Inquiry) -> list[Finding]:
         summary=f"{output.path} passes with {listed(each.variant.description for each in shown)}.",
         fix=FIX,
         part=output.path,
+        location=assertion_on(asker.task, output.path),
         requirement=quote(shown[0]),
         witnesses=[witness(asker, each.variant.description, script(each), quote(each)) for each in shown],
     )

@@ -69,6 +69,7 @@ WRITING = Cue(
 REMOVING = Cue(r"remov|delet|disabl")
 MARKER = Cue(r"marker|\bempty\b(?! (?:line|cell|field|value|string|list))|sentinel")
 EITHER_PLACE = Cue(in_a_demand=r"\beither\b|if (?:needed|necessary)|refactor|wherever")
+ESTIMATING = Cue(in_a_demand=r"estimat")
 NULLS = Cue(r"null|none")
 CONTAINING = Cue(
     in_a_demand=r"mention|somewhere|anywhere|(?:must|should) (?:include|contain) the (?:word|phrase|string|text)"
@@ -110,7 +111,8 @@ FORM = {
         r"|\bcents?\b"
     ),
     Aspect.ROW_ORDER: Cue(
-        r"(?<!each )(?<!per )(?<!an )(?<!every )\border(?:ed|ing)?\b(?! (?:id|number|total|date|line|to)\b)|sort|ascend"
+        r"(?<!each )(?<!per )(?<!an )(?<!every )\border(?:ed|ing)?\b(?! (?:id|number|total|date|line)\b)"
+        r"(?!(?<=in order) to\b)|sort|ascend"
         r"|descend|alphabetic|chronolog|lexico|\brank|leaderboard|\btop\b|sequence|\bpath\b(?! to| of)|route|\btour"
         r"|\b(?:first|last)(?:[,.;:)]| and\b|$)|(?:est|most|A) (?:down )?to (?:the )?(?:\w+est|least|Z)\b|followed by"
         r"|increasing|decreasing|correspond|same line|timeline|\bappend|\bmoves\b"

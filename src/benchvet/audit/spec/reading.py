@@ -50,7 +50,7 @@ class Spec:
         own, others = file_name(path), [file_name(other) for other in outputs if other != path]
         direct, general = [], []
         for requirement in self.requirements:
-            structure = (requirement.quote, *requirement.lead_ins)
+            structure = (requirement.quote, *requirement.lead_ins, requirement.heading)
             topic = next((said for said in structure if any(name.search(said) for name in (own, *others))), None)
             follows = next((said for said in requirement.earlier if ANY_FILE.search(said) or own.search(said)), "")
             names_a_file = bool(ANY_FILE.search(requirement.quote))
@@ -137,7 +137,7 @@ class Passage:
         if self.is_required(key):
             return False
         mentions = self.mentions(key) if key else self.naming
-        if mentions and all(each.lead_ins and cues.PLAINLY_OPTIONAL.is_in(each.lead_ins[0]) for each in mentions):
+        if mentions and all(cues.PLAINLY_OPTIONAL.is_in(each.introduction) for each in mentions):
             return True
         return any(map(cues.OPTIONAL.is_in, self._near_the_key(key, siblings) if key else self._near_the_file(80)))
 
@@ -199,4 +199,5 @@ class Passage:
 
     @cached_property
     def unclear_tolerance(self) -> Requirement | None:
-        return next((each for each in self.requirements if not each.is_example and is_unclear(each.wording)), None)
+        unclear = next((each for each in self.requirements if not each.is_example and is_unclear(each.wording)), None)
+        return unclear or (None if self.tolerance(1, "") else self.says(cues.ESTIMATING))

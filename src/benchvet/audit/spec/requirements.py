@@ -31,7 +31,8 @@ class Requirement:
     quote: str
     source: str = "instruction"
     lead_ins: tuple[str, ...] = ()
-    """What introduces its list, table or block, nearest first, and then its heading."""
+    """What introduces its list, table or block, nearest first."""
+    heading: str = ""
     earlier: tuple[str, ...] = ()
     """The sentences before it in its paragraph, nearest first."""
     is_example: bool = False
@@ -43,10 +44,12 @@ class Requirement:
 
     @cached_property
     def is_a_demand(self) -> bool:
-        """Rather than a description of what the agent will find. An item of a list is what its lead-in is."""
-        if self.is_example:
-            return False
-        return bool(_ADDRESSES_THE_WORK.search(self.wording)) or _is_a_demand((*self.lead_ins, self.quote)[0])
+        """Rather than a description of what the agent will find. What a demand introduces is one too."""
+        return not self.is_example and any(map(_is_a_demand, (self.quote, *self.lead_ins[:1])))
+
+    @property
+    def introduction(self) -> str:
+        return self.lead_ins[0] if self.lead_ins else self.heading
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -61,29 +64,30 @@ def _is_a_demand(sentence: str) -> bool:
 
 def requirements_in(text: str, source: str = "instruction") -> list[Requirement]:
     tree = SyntaxTreeNode(MarkdownIt("commonmark", {"html": False}).enable("table").parse(text))
-    return list(_in_blocks(tree.children, source, ()))
+    return list(_in_blocks(tree.children, source, (), ""))
 
 
-def _in_blocks(blocks: list[SyntaxTreeNode], source: str, outer: tuple[str, ...]) -> Iterator[Requirement]:
-    heading: tuple[str, ...] = ()
+def _in_blocks(
+    blocks: list[SyntaxTreeNode], source: str, outer: tuple[str, ...], heading: str
+) -> Iterator[Requirement]:
     introduction: tuple[str, ...] = ()
     for block in blocks:
-        lead_ins = (*introduction, *heading, *outer)
+        lead_ins = (*introduction, *outer)
         if block.type == "heading":
-            heading, introduction = (_text(block),), ()
-            yield Requirement(_text(block), source, outer)
+            heading, introduction = _text(block), ()
+            yield Requirement(heading, source, outer)
         elif block.type == "paragraph":
             said = [each.strip() for each in _SENTENCE_END.split(_WRAPPED_LINE.sub(" ", _text(block))) if each.strip()]
             for number, sentence in enumerate(said):
-                yield Requirement(sentence, source, (*heading, *outer), tuple(reversed(said[:number])))
+                yield Requirement(sentence, source, outer, heading, tuple(reversed(said[:number])))
             introduction = tuple(reversed(said))
         elif block.type in ("fence", "code_block"):
-            yield Requirement(block.content.strip("\n"), source, lead_ins, is_example=True)
+            yield Requirement(block.content.strip("\n"), source, lead_ins, heading, is_example=True)
         elif block.type == "table":
-            yield from (Requirement(row, source, lead_ins) for row in _rows(block))
+            yield from (Requirement(row, source, lead_ins, heading) for row in _rows(block))
         else:
             for item in block.children if block.type.endswith("list") else [block]:
-                yield from _in_blocks(item.children, source, lead_ins)
+                yield from _in_blocks(item.children, source, lead_ins, heading)
 
 
 def _text(block: SyntaxTreeNode) -> str:

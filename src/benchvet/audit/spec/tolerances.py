@@ -23,7 +23,7 @@ _VAGUE = re.compile(
 )
 _SHARE = re.compile(r"(?i)\d ?%|\bper ?cent\b|\b(?:half|third|quarter|tenth|twice|double)\b")
 _ABOUT_ACCURACY = re.compile(
-    r"(?i)\b(?:ours|our|mine|reference|true|correct|right|exact\w*|precis\w+|accura\w+|differ\w*|deviat\w+|off|close"
+    r"(?i)\b(?:ours|mine|reference|true|correct|right|exact\w*|precis\w+|accura\w+|differ\w*|deviat\w+|off|close"
     r"|near|wrong|slack|leeway|vary|toleran\w+)\b"
 )
 
@@ -80,4 +80,4 @@ def is_unclear(text: str) -> bool:
         cues.OPTIONAL.is_in(text) or cues.PERMISSION.is_in(text) or bool(re.search(r"(?i)accept|allow|pass", text))
     )
     signs = [gives_leave, _SHARE.search(text), _ABOUT_ACCURACY.search(text)]
-    return sum(map(bool, signs)) >= 2 or "estimat" in text.lower()
+    return sum(map(bool, signs)) >= 2

@@ -75,7 +75,7 @@ def _meanings(requirement: Requirement) -> Iterator[str]:
     for name in requirement.names:
         pattern = file_name(name) if ANY_FILE.fullmatch(name) else word(name)
         near = words_near(pattern, _NAME, requirement.quote, 50)
-        if any(map(cues.OPTIONAL.is_in, near)) or any(map(cues.PLAINLY_OPTIONAL.is_in, requirement.lead_ins[:1])):
+        if any(map(cues.OPTIONAL.is_in, near)) or cues.PLAINLY_OPTIONAL.is_in(requirement.introduction):
             yield f"{name} is optional"
         elif any(map(cues.FREE.is_in, near)):
             yield f"{name} is free"
