@@ -180,3 +180,14 @@ def test_what_any_code_can_do_to_pytest_is_the_runners_fault(bench):
     )
     task = bench.audit("--select", "trusts-submission")
     assert (task["verdict"], found(task), found(task, "runner")) == ("clear", {}, {"trusts-submission": "proven"})
+
+
+def test_an_input_that_the_solution_happens_to_change_is_no_output(bench):
+    bench.task(
+        instruction="The loads are in loads.txt.\n\nWrite the largest to top.txt.",
+        files={"environment/loads.txt": "31\n977\n54\n"},
+        solve="sort -n -o loads.txt loads.txt; tail -1 loads.txt >top.txt",
+        check="cat loads.txt; grep -x 977 top.txt",
+    )
+    task = bench.audit(*ONLY_WRONG)
+    assert (task["verdict"], found(task)) == ("clear", {})

@@ -148,6 +148,7 @@ def test_a_freedom_that_is_not_understood_casts_doubt_on_its_own_key():
         ("- `total`: the sum\n- `label`: a word for it. It is not graded.", {"label"}),
         ("Give `total`.\n\nOptional extras:\n\n- `label`", {"label"}),
         ("| Key | Required |\n|---|---|\n| `total` | yes |\n| `label` | no |", {"label"}),
+        ("The units don't matter; give `total` and `label`.", set()),
         ("Give `total` and `label`. A line might look like {}.", set()),
     ],
 )

@@ -8,7 +8,7 @@ from itertools import chain
 from benchvet.audit.engine.asker import NOT_ASKED, Asker
 from benchvet.audit.evidence.answer import TOO_LATE, Answer, Output
 from benchvet.audit.evidence.trace import tests_of
-from benchvet.audit.judging.wrongness import MEASUREMENT, PROVEN, Judge, Sureness
+from benchvet.audit.judging.wrongness import MEASUREMENT, PROVEN, Judge, Sureness, key_of
 from benchvet.findings.coverage import Coverage, failed, partial
 from benchvet.findings.rules import WrongAnswer
 from benchvet.parallel import together
@@ -66,10 +66,11 @@ class Inquiry:
         size = max(1, sum(map(len, output.fields.values())))
         most = min(most, max(_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN // size))
         telling = [item for item in variants if item[1] > MEASUREMENT]
-        if len(telling) > most:
-            self.gaps.append(partial(f"{len(telling) - most} of {len(telling)} changes to {output.path} were left out"))
+        kept = self._within(most, telling)
+        if left_out := len(telling) - len(kept):
+            self.gaps.append(partial(f"{left_out} of {len(telling)} changes to {output.path} were left out"))
         measures = [(v, sure) for v, sure in variants if not sure and v.harm in (Harm.ABSURD, Harm.STUB, Harm.MUTANT)]
-        chosen = [*telling[:most], *measures[: min(most // 3, _MOST_MEASUREMENTS)]]
+        chosen = [*kept, *measures[: min(most // 3, _MOST_MEASUREMENTS)]]
         # The first round finds the parts that nothing looks at, which need no more questions.
         first: dict[Field | None, tuple[Wrong, Sureness]] = {}
         for item in chosen:
@@ -79,6 +80,16 @@ class Inquiry:
         rest = [item for item in chosen if item is not first[item[0].field] and item[0].field not in ignored]
         await together(self._ask(asker.fine, *item) for item in rest)
         await together(map(self._measure_tolerance, self._fractions()[: min(most // 10, _MOST_NUMBERS_MEASURED)]))
+
+    def _within(self, most: int, telling: list[tuple[Wrong, Sureness]]) -> list[tuple[Wrong, Sureness]]:
+        """A key that the instruction names is a requested part, and gets one question whatever the limit."""
+        kept = telling[:most]
+        asked = {variant.field for variant, _ in kept}
+        for variant, sureness in telling[most:]:
+            if variant.field not in asked and self.output.passage.spec.names(key_of(variant.field)):
+                asked.add(variant.field)
+                kept.append((variant, sureness))
+        return kept
 
     async def _grade(self, asker: Asker, variant: Wrong) -> tuple[Outcome, bytes | None]:
         try:

@@ -41,7 +41,7 @@ class Output:
     """None if the solution created the file."""
     is_requested: bool
     is_named: bool
-    """The instruction names the file itself, and not only its folder."""
+    """The instruction names the file itself, as one to be written."""
     other_run: bytes | None
     """What another trial of the reference wrote."""
     similar_inputs: list[bytes]
@@ -196,7 +196,7 @@ def choose_outputs(
                 content,
                 file.original,
                 is_requested,
-                is_named=path in named and not _is_a_draft(path, spec, work.files),
+                is_named=path in named and not _is_a_draft(path, spec, work.files) and not _is_an_input(file, passage),
                 other_run=other_contents.get(path),
                 similar_inputs=_similar(path, content, materials) if is_requested else [],
                 passage=passage,
@@ -214,7 +214,7 @@ def _asks_for(file: WrittenFile, passage: Passage, trace: Trace, work: Work, nam
     path, spec = file.path, passage.spec
     if spec.corrections.outputs is not None:
         return bool(meant(spec.corrections.outputs, path))
-    if path in named and not _is_a_draft(path, spec, work.files):
+    if path in named and not _is_a_draft(path, spec, work.files) and not _is_an_input(file, passage):
         is_to_be_written = trace.has_read(path) or is_code(path) or passage.says_directly(cues.WRITING)
         return not passage.is_optional() and bool(is_to_be_written or any(each.introduction for each in passage.naming))
     # A bug is often described without saying in which file it is.
@@ -224,6 +224,13 @@ def _asks_for(file: WrittenFile, passage: Passage, trace: Trace, work: Work, nam
     named_folder = rf"\b{re.escape(posixpath.basename(folder))}/|{re.escape(folder)}\b"
     # Where the instruction names its outputs, the solution's other files are its own affair.
     return folder not in (workdir, "/", "/tmp") and not named and bool(re.search(named_folder, spec.text))
+
+
+def _is_an_input(file: WrittenFile, passage: Passage) -> bool:
+    """A solution may change a file that it was only told to read, as opening a database does."""
+    if file.original is None or is_code(file.path) or passage.spec.corrections.outputs is not None:
+        return False
+    return not any(cues.EDITING.is_in(f"{each.wording} {each.introduction}") for each in passage.naming)
 
 
 def _is_a_draft(path: str, spec: Spec, written: Mapping[str, WrittenFile]) -> bool:

@@ -68,7 +68,7 @@ class Judge:
 
     def requirement(self, wrong: Wrong) -> Requirement | None:
         """The one that the variant breaks."""
-        key = _key_of(wrong.field)
+        key = key_of(wrong.field)
         if self.output.is_code and key:
             return self.passage.spec.quoting(key)
         if wrong.harm == Harm.SHIFTED and (tolerance := self.passage.concerning(key, self._keys).tolerance(1, key)):
@@ -128,7 +128,7 @@ class Judge:
         return is_text and bool(lines) and all(own) and not self.passage.says_directly(cues.COMPUTED)
 
     def _function(self, wrong: Wrong) -> Sureness:
-        name = _key_of(wrong.field)
+        name = key_of(wrong.field)
         if wrong.harm == Harm.MUTANT or not name or not self.passage.spec.quoting(name):
             return MEASUREMENT
         siblings = self.output.parsed.definitions if self.output.parsed else []
@@ -166,7 +166,7 @@ class Judge:
         return not is_record and len(some) > 1 and mostly_unnamed and bool(word(key).search(self.materials.input_text))
 
     def _change(self, wrong: Wrong, field: Field) -> Sureness:
-        old, key = wrong.changes[0][0], _key_of(field)
+        old, key = wrong.changes[0][0], key_of(field)
         if field in self._varying or (self._varying and wrong.harm == Harm.ROWS_REVERSED):
             return MEASUREMENT
         if not self.passage.is_required(key or None) and self._is_the_solutions_choice(wrong, field):
@@ -188,7 +188,7 @@ class Judge:
 
     def _is_the_solutions_choice(self, wrong: Wrong, field: Field) -> bool:
         """Whether the value comes from the solution's author or the clock, and not from the task."""
-        old, key = wrong.changes[0][0], _key_of(field)
+        old, key = wrong.changes[0][0], key_of(field)
         is_prose = any(values.is_prose(value) for value, _ in wrong.changes) and not self._is_copied(old)
         if is_prose or (self.output.path.endswith(_PROSE_SUFFIXES) and not key):
             return True
@@ -225,7 +225,7 @@ class Judge:
 
     def _rows(self, wrong: Wrong) -> Sureness:
         if wrong.harm == Harm.ROWS_REVERSED:
-            if order := self.passage.order(_key_of(wrong.field)):
+            if order := self.passage.order(key_of(wrong.field)):
                 return PROVEN if order[0] == "fixed" else MEASUREMENT
             excused = self.passage.is_open or self.passage.says(cues.ANY_ORDER)
             # With several lists, the demand for an order may be about another one.
@@ -243,7 +243,7 @@ class Judge:
         numbers = [(values.as_number(old), values.as_number(new)) for old, new in wrong.changes]
         errors = {(old, abs(new - old)) for old, new in numbers[:8] if old is not None and new is not None}
         if errors:
-            key = _key_of(field)
+            key = key_of(field)
             # A precision that is stated for another key may or may not cover this one.
             readings = (self.passage, self.passage.concerning(key, self._keys))
             return max(min(_error(old, error, key, passage) for passage in readings) for old, error in errors)
@@ -252,7 +252,7 @@ class Judge:
         return MEASUREMENT if may_be_slight or self.passage.is_open else SUSPECTED
 
 
-def _key_of(field: Field | None) -> str:
+def key_of(field: Field | None) -> str:
     return next(filter(None, reversed(field or ())), "")
 
 

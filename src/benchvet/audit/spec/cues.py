@@ -61,10 +61,13 @@ COMPUTED = Cue(
     r"\b(?:count|number of|how (?:many|much|long|often)|total|sum|mean|average|median|compute|calculate|ratio|rate"
     r"|percent|correlation|difference|frequency|maximum|minimum|largest|smallest|highest|lowest)"
 )
-WRITING = Cue(
+EDITING = Cue(
     r"\b(?:fix|edit|updat|modif|chang|implement|rewrit|repair|correct|complet|finish|fill|add|remov|replac|set|patch"
     r"|sort|clean|convert|migrat|refactor|renam|bump|append|writ|sav|overwrit|configur|mak|bug|broken|in[- ]place"
-    r"|creat|produc|generat|put|output|stor|export|record|list|report|leav|place|should|must|need|want|give)"
+    r"|(?:must|should) (?:be|have|hold|contain|say))"
+)
+WRITING = Cue(
+    rf"{EDITING.anywhere}|\b(?:creat|produc|generat|put|output|stor|export|record|list|report|leav|place|need|want|give)"
 )
 REMOVING = Cue(r"remov|delet|disabl")
 MARKER = Cue(r"marker|\bempty\b(?! (?:line|cell|field|value|string|list))|sentinel")

@@ -57,7 +57,8 @@ def words_near(name: re.Pattern[str], rivals: re.Pattern[str], sentence: str, re
                     end = cursor + (_last_break(gap) or len(gap))
                     break
                 cursor = other.end()
-        found.append(f"{sentence[max(start, match.start() - reach) : match.start()]} {sentence[match.end() : end]}")
+        clause_before = sentence[max(start, match.start() - reach) : match.start()].rpartition(";")[2]
+        found.append(f"{clause_before} {sentence[match.end() : end]}")
     return found
 
 
