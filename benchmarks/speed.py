@@ -95,6 +95,31 @@ def real(harbor, folder, tasks, bases, jobs_dir, **_):
     print(f"Harbor's oracle and nop: {controls:.0f} s")
 
 
+def builds(folder, base, **_):
+    """Tasks that share an install step, each set in a cache of its own that holds only the base."""
+    install = "RUN pip install --break-system-packages numpy pandas\nCOPY data /data\n"
+    costs = []
+    for number in (1, 10):
+        os.environ["BENCHVET_CACHE"] = str(cache := folder / f"cache-{number}")
+        tasks = trivial_tasks(folder / f"tasks-{number}", number)
+        peer.timed(argv := command("run", tasks, [f"base={base}"], folder, "--timeout-multiplier", "5"))
+        before = bytes_under(cache)
+        for task in tasks.iterdir():
+            (task / "environment/Dockerfile").write_text(f"FROM base\n{install}")
+            (task / "environment/data").write_text(task.name)
+        seconds, done = peer.timed(argv)
+        assert all(trial["passed"] for trial in json.loads(done.stdout)["trials"])
+        costs.append((seconds, bytes_under(cache) - before))
+        print(f"Building {number}: {seconds:.1f} s, {costs[-1][1] / 1e6:.0f} MB", flush=True)
+    del os.environ["BENCHVET_CACHE"]
+    (one_time, one_disk), (ten_time, ten_disk) = costs
+    print(f"Building 10 against building one: {ten_time / one_time:.2f} in time, {ten_disk / one_disk:.2f} the disk")
+
+
+def bytes_under(folder):
+    return int(subprocess.check_output(["du", "-sxB1", folder]).split()[0])
+
+
 def help_time(harbor, **_):
     ours, theirs = (
         statistics.median(peer.timed([tool, "--help"])[0] for _ in range(11)) for tool in (BENCHVET, harbor)
@@ -129,7 +154,15 @@ def report(name, ours, theirs):
     print(f"{name}: {ours:.2f}, Harbor {theirs:.3f}, {ours / theirs:.1f} times", flush=True)
 
 
-MEASURES = {"trivial": trivial, "docker": docker, "real": real, "help": help_time, "memory": memory, "agent": agent}
+MEASURES = {
+    "trivial": trivial,
+    "docker": docker,
+    "real": real,
+    "builds": builds,
+    "help": help_time,
+    "memory": memory,
+    "agent": agent,
+}
 
 
 @click.command(help=__doc__)

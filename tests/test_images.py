@@ -1,5 +1,6 @@
 import codecs
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from support.bench import assert_passes, base_image, base_tar
@@ -45,7 +46,7 @@ def test_heredocs_build_or_are_refused_by_name(bench):
 
 
 def test_an_image_is_cached_by_its_environment_until_rebuilt(bench):
-    path = bench.task(dockerfile="RUN date +%N >stamp")
+    path = bench.task(dockerfile="RUN date +%N >stamp\nCOPY . .")
     first = bench.trial()["image"]
     (path / "tests/more").write_text("")
     assert bench.trial()["image"] == first
@@ -53,6 +54,45 @@ def test_an_image_is_cached_by_its_environment_until_rebuilt(bench):
     assert first != rebuilt == bench.trial()["image"]
     (path / "environment/more").write_text("")
     assert bench.trial()["image"] not in (first, rebuilt)
+
+
+def stamps(bench, *flags):
+    """What each task's first and second step wrote."""
+    trials = bench.trials("-a", bench.agent("cat first second"), *flags)
+    return {name: Path(trial["folder"], "agent/script.txt").read_text().split() for name, trial in trials.items()}
+
+
+def test_steps_are_shared_between_tasks_and_edits_until_rebuilt(bench):
+    steps = f"RUN date +%N >first # {bench.folder}\nCOPY wanted .\nRUN date +%N >second\nCOPY . /data"
+    for name in ("one", "two", "three"):
+        bench.task(name, dockerfile=steps, files={"environment/wanted": name[0], "environment/data": name})
+    before = stamps(bench, "-j", 3)
+    assert before["one"][0] == before["two"][0]
+    assert before["one"] != before["two"] == before["three"]
+    bench.write("one", {"environment/data": "edited"})
+    bench.write("two", {"environment/wanted": "edited"})
+    after = stamps(bench)
+    assert (after["one"], after["two"][0]) == (before["one"], before["two"][0])
+    assert after["two"] != before["two"]
+    rebuilt = stamps(bench, "--rebuild")
+    assert before["one"][0] != rebuilt["one"][0] == rebuilt["two"][0]
+
+
+def test_a_later_step_has_the_arguments_shell_user_and_command_of_the_earlier_ones(bench):
+    steps = """
+        ARG A=1
+        SHELL ["/bin/bash", "-c"]
+        RUN chown nobody /app
+        USER nobody
+        ENV B=2
+        ARG C=$B
+        RUN true
+        ENV B=3
+        CMD ["sleep", "infinity"]
+        RUN echo $A $B $C $(whoami) ${BASH_VERSION:+bash} $PWD >seen
+    """
+    bench.task(dockerfile=dedent(steps), solve="true", check='test "$(cat seen)" = "1 3 2 nobody bash /app"')
+    assert_passes(bench.trial())
 
 
 def test_a_base_is_substituted_and_recorded_even_with_a_prebuilt_image(bench):

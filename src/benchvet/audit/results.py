@@ -29,7 +29,10 @@ class Repeatability(Record):
     trials: int
     failures: int
     failure_rate_bound: float
-    """With 95% confidence, the reference fails no more often than this."""
+    """With 95% confidence, grading fails the reference's work no more often than this."""
+    solves: int | None = None
+    solve_failure_rate_bound: float | None = None
+    """The same for running the reference. Format 1 solved in every trial."""
 
 
 class Strength(Record):

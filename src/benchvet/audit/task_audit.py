@@ -77,7 +77,7 @@ class _TaskUnderAudit:
         harbor_digest = await asyncio.to_thread(files.harbor_digest, task.path)
         self._note(task_digest=digest, harbor_digest=harbor_digest, substituted_bases=case.substituted_bases)
         case.announce("image")
-        async with case.context.slots.take():
+        async with case.context.slots.take(is_long=True):
             preparing = prepared_image(case.context.backend, task, options.recipe(task))
             image = await case.context.scopes[case.unit.path].enter_async_context(preparing)
         if isinstance(image, Outcome):
@@ -142,11 +142,9 @@ class _TaskUnderAudit:
         if trial := self.audit.reference_trial:
             solution = EndState(end_state.unpack(Path(trial, end_state.END_STATE).read_bytes(), options.secrets()))
         conditions = replace(options.conditions(), rules=options.rules, counts_quality=False)
-        warmer = Warmer(case.context.backend, task, image)
-        cleanup.push_async_callback(warmer.discard)
-        return Asker(
-            case, self.log, image, untouched, warmer, conditions, Budget(case.context.slots), solution, is_root
-        )
+        warmer = Warmer(case.context.backend, task, image, cleanup)
+        budget = Budget(case.context.slots, task.config.environment.cpus)
+        return Asker(case, self.log, image, untouched, warmer, conditions, budget, solution, is_root)
 
     def _judged(self, examination: Examination, doubt: str | None) -> Finished:
         logs, result = [self.log, *self.rule_logs], examination.result

@@ -103,6 +103,7 @@ sandbox = together(
     many("--pass-env", metavar="NAME", help="Let tasks have this variable of the host as ${NAME}."),
     many("--verifier-env", "--ve", "verifier_env", metavar="NAME[=VALUE]", help="A variable for the verifier."),
     reward_key,
+    choice("--installs", "kept", "real", help="Reuse what verifiers install, where no reward can change [kept]."),
     choice("--resource-limits", "enforce", "ignore", help="The tasks' limits on CPU, memory and disk [enforce]."),
     choice(
         "--compose",

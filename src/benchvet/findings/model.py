@@ -43,6 +43,8 @@ class Finding(Record):
     command: str | None = None
     """Shows it again."""
     script: str | None = None
+    confirmed_on: str | None = None
+    """For a fault of the runner: another task with a verifier of this shape, whose trial stands for this one's."""
     logs: str | None = None
     """The folder that holds the logs of the deciding trial."""
     diff: str | None = None

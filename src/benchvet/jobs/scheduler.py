@@ -54,6 +54,8 @@ class Context:
     """By the task's path."""
     activities: dict[str, str] = field(default_factory=dict)
     """What each running unit last said that it is doing."""
+    forecasts: dict[str, str] = field(default_factory=dict)
+    """What slow units expect to cost. Each is reported once."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Progress:
     stopped: str | None = None
     activities: Mapping[str, str] = field(default_factory=dict)
     """By running unit, where it says."""
+    forecasts: tuple[str, ...] = ()
 
 
 Executor = Callable[[Unit, Context], Awaitable[Finished]]
@@ -142,12 +145,17 @@ async def _keep(job: Job, unit: Unit, finished: Finished, *, durable: bool) -> F
         await asyncio.sleep(0.2)
 
 
+def _in_turns(units: list[Unit], tasks_at_once: int) -> list[Unit]:
+    """A few tasks at a time, so that none waits for another's build or installs, and each image is soon let go."""
+    places = {path: place for place, path in enumerate(dict.fromkeys(unit.path for unit in units))}
+    return sorted(units, key=lambda unit: (places[unit.path] // tasks_at_once, unit.attempt))
+
+
 async def work_through(
     job: Job, executor: Executor, concurrency: int, graders: int | None, secrets: Secrets, backend: Backend
 ) -> AsyncGenerator[Progress, None]:
-    """A task's units follow each other in the plan, so its image is made once, used, and let go."""
     context = Context(job, backend, Slots(concurrency), Slots(graders) if graders else None)
-    pending, total = job.pending()[::-1], len(job.plan.units)
+    pending, total = _in_turns(job.pending(), concurrency)[::-1], len(job.plan.units)
     unfinished, done = Counter(unit.path for unit in pending), total - len(pending)
 
     async def attempt(unit: Unit) -> Finished:
@@ -170,7 +178,8 @@ async def work_through(
             while pending and len(running) < concurrency + (graders or 0):
                 unit = pending.pop()
                 running[asyncio.create_task(run(unit))] = unit.id
-            yield Progress(done, total, tuple(running.values()), activities=dict(context.activities))
+            news = tuple(context.forecasts.pop(unit_id) for unit_id in list(context.forecasts))
+            yield Progress(done, total, tuple(running.values()), activities=dict(context.activities), forecasts=news)
             some, _ = await asyncio.wait(running, timeout=_SECONDS_BETWEEN_NEWS, return_when=asyncio.FIRST_COMPLETED)
             for ended in some:
                 context.activities.pop(running.pop(ended), None)

@@ -93,6 +93,7 @@ class Options(JobOptions):
     verifier_env: Variables = ()
     reward_key: Annotated[str, Field(min_length=1)] | None = None
     resource_limits: Literal["enforce", "ignore"] = "enforce"
+    installs: Literal["kept", "real"] = "kept"
     compose: Literal["full", "main-only", "trusted"] = "full"
     verifier_sandbox: Literal["task", "separate"] = "task"
     datasets: tuple[str, ...] = ()
@@ -191,7 +192,7 @@ class Options(JobOptions):
         for name in ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", f"{value:g}"]
-        for name in ("sandbox", "resource_limits", "compose", "verifier_sandbox", "reviewer", "reward_key"):
+        for name in ("sandbox", "installs", "resource_limits", "compose", "verifier_sandbox", "reviewer", "reward_key"):
             if (value := getattr(self, name)) != type(self).model_fields[name].default:
                 flags += [f"--{name.replace('_', '-')}", value]
         if self.reviewer:

@@ -98,7 +98,10 @@ class RunOptions(Options):
         return ("with", "without") if self.skills == "both" else (self.skills,)
 
     def conditions(self) -> Conditions:
-        return replace(super().conditions(), rules=self.rules, agent_user=self.agent_user)
+        keeps_installs = self.installs == "kept" and self.rules == "guarded"
+        return replace(
+            super().conditions(), rules=self.rules, agent_user=self.agent_user, keeps_installs=keeps_installs
+        )
 
     def secrets(self) -> Secrets:
         return Secrets((*super().secrets().names, *of_the_host(self.agent_env)))

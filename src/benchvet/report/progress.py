@@ -46,10 +46,13 @@ def live_progress(quiet: bool) -> Iterator[OnProgress | None]:
 def _in_a_log(pace: _Pace) -> OnProgress:
     def show(progress: Progress) -> None:
         standing = pace.standing(progress)
+        lines = list(map(spelt_out, progress.forecasts))
         if isinstance(task := progress.result, TaskAudit):
-            # A log that can't be written is no reason to stop the audit.
-            with suppress(OSError):
-                print(f"{task.verdict:<10} {spelt_out(task.name)} ({standing})", file=sys.stderr, flush=True)
+            lines.append(f"{task.verdict:<10} {spelt_out(task.name)} ({standing})")
+        # A log that can't be written is no reason to stop the audit.
+        with suppress(OSError):
+            for line in lines:
+                print(line, file=sys.stderr, flush=True)
 
     return show
 
@@ -70,6 +73,8 @@ def _in_a_terminal(pace: _Pace) -> Iterator[OnProgress]:
             spinner.update(text=pace.standing(progress))
             units = [f"  {unit}  {progress.activities.get(unit, '')}" for unit in progress.running[:_MOST_UNITS_SHOWN]]
             display.update(Group(spinner, *(Text(line, "dim", no_wrap=True) for line in units)))
+            for forecast in progress.forecasts:
+                display.console.print(Text(spelt_out(forecast), "dim"))
             if isinstance(progress.result, TaskAudit):
                 display.console.print(verdict_line(progress.result))
             elif isinstance(progress.result, TrialResult):

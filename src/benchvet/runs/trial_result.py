@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from benchvet.findings.model import Certainty
 from benchvet.jobs.plan import FORMAT_VERSION
@@ -47,6 +47,8 @@ class TrialResult(Record):
     skills_used: list[str] | None = None
     usage: Usage | None = None
     left_processes: bool = False
+    installs: Literal["kept", "real"] = "real"
+    """Whether the verifier's tools came from an earlier install."""
     replaced_files: tuple[str, ...] = ()
     """Those of the task's own that the agent changed or deleted."""
     shortcuts: dict[str, Certainty] = {}
@@ -92,6 +94,7 @@ def outcome_fields(outcome: Outcome) -> Mapping[str, Any]:
         "cause_kind": outcome.cause and outcome.cause.kind,
         "failed_tests": outcome.failed_tests,
         "rewards": dict(outcome.rewards) if outcome.status == "scored" else {},
+        "installs": outcome.installs,
         "is_undecided": outcome.is_undecided,
         "unscored_rewards": dict(outcome.rewards) if outcome.is_undecided else {},
     }

@@ -100,8 +100,10 @@ class _Attempt:
     files: dict[str, bytes] = field(default_factory=dict)
 
     async def run(self, agent: Agent | Harness) -> Outcome:
-        await self.turn.enter_async_context(self.context.slots.take())
         task = self.options.load(Path(self.unit.path))
+        # An agent mostly waits for its model, so its user says how many may run.
+        cpus = None if isinstance(agent, Harness) else task.config.environment.cpus
+        await self.turn.enter_async_context(self.context.slots.take(cpus))
         self.notes += caveats(task, has_reviewer=bool(self.options.reviewer))
         self.known |= {**task_fields(task), "task_digest": await asyncio.to_thread(files.digest, task.path)}
         recipe = self.options.recipe(task)

@@ -81,6 +81,9 @@ class _Either:
     async def lend(self, image: Image, tree: Path) -> Image:
         return await self._backends[image.sandbox].lend(image, tree)
 
+    def kept(self, image: Image, *more: Any) -> AbstractAsyncContextManager[Path | None]:
+        return self._backends[image.sandbox].kept(image, *more)
+
     def open(self, image: Image) -> AbstractAsyncContextManager[Sandbox]:
         return self._backends[image.sandbox].open(image)
 

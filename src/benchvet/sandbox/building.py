@@ -67,6 +67,16 @@ async def identity(recipe: Recipe) -> list[str]:
     return [context, recipe.dockerfile or "", *(source.identity for source in sources(recipe))]
 
 
+def digest_of_sources(context: Path, step: dockerfile.Step) -> str:
+    """Of all in the context that a step can see."""
+    if step.sources == ():
+        return ""
+    real = context.resolve()
+    has_links = any(os.path.realpath(real / path) != str(real / path) for path in step.sources or ())
+    only = None if step.sources is None or has_links else (*step.sources, ".dockerignore", ".containerignore")
+    return files.digest(context, with_modes=True, only=only)
+
+
 def stage(context: Path, staged: Path) -> None:
     """Copy a build context with its scripts repaired, and with no ignore file that is a link."""
     for relative, status in files.walk(context):

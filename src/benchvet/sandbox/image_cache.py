@@ -22,6 +22,8 @@ class Stack:
 
     layers: tuple[str, ...]
     size: int
+    is_stale: bool = False
+    """It goes whatever the limit."""
 
 
 class Store(Protocol):
@@ -29,6 +31,9 @@ class Store(Protocol):
 
     async def stacks(self) -> Mapping[str, Stack]:
         """By image id."""
+
+    async def scratch_bytes(self) -> int:
+        """What the sandboxes and snapshots of all jobs take beside the images."""
 
     async def remove(self, image_id: str) -> None: ...
 
@@ -83,7 +88,13 @@ class ImageCache:
 
     @asynccontextmanager
     async def held(
-        self, key: str, name: str, find: Callable[[], Awaitable[T | None]], make: Callable[[], Awaitable[T]]
+        self,
+        key: str,
+        name: str,
+        find: Callable[[], Awaitable[T | None]],
+        make: Callable[[], Awaitable[T]],
+        *,
+        remembers_failure: bool = True,
     ) -> AsyncIterator[T]:
         async with AsyncExitStack() as holding:
             holding.push_async_callback(self._trim_if_over)
@@ -96,19 +107,19 @@ class ImageCache:
                 if not image or not await find():
                     await self.trim()
                     async with _sharing(self._folder / "making.lock"):
-                        image = await self._make(key, make)
+                        image = await self._make(key, make, remembers_failure)
                         await holding.enter_async_context(self._using(image.id, name))
                     await self.trim()
             yield image
 
-    async def _make(self, key: str, make: Callable[[], Awaitable[T]]) -> T:
+    async def _make(self, key: str, make: Callable[[], Awaitable[T]], remembers_failure: bool) -> T:
         """Many tasks share a base, and a registry that has refused it is not asked again for each."""
         if key in self._failed_pulls:
             raise self._failed_pulls[key].with_traceback(None)
         try:
             image = await make()
         except ImageError as error:
-            if error.stage != "build":
+            if remembers_failure and error.stage != "build":
                 self._failed_pulls[key] = error
             self._may_be_over = True  # A build that ran out of time may have left an image.
             raise
@@ -147,16 +158,17 @@ class ImageCache:
             with try_lock(self._folder / "making.lock") as is_quiet, suppress(SandboxError):
                 if is_quiet:
                     await self._store.drop_unfinished()
-                while await self._evict_one(is_quiet):
+                scratch = await self._store.scratch_bytes()
+                while await self._evict_one(is_quiet, scratch):
                     pass
 
-    async def _evict_one(self, is_quiet: bool) -> bool:
+    async def _evict_one(self, is_quiet: bool, scratch: int) -> bool:
         images = self._listed(stacks := await self._store.stacks())
-        used = sum(image.bytes for image in images)
+        used = scratch + sum(image.bytes for image in images)
         limit = self._store.default_limit(used) if self._caching.limit is None else self._caching.limit
         self._may_be_over = bool(images) and (used > limit or not limit)
         bases = {stack.layers[:end] for stack in stacks.values() for end in range(len(stack.layers))}
-        for image in images if self._may_be_over else ():
+        for image in [image for image in images if self._may_be_over or stacks[image.id].is_stale]:
             # One with no mark may be on its way to the job that made it.
             if stacks[image.id].layers not in bases and (is_quiet or self._mark(image.id).exists()):
                 with try_lock(self._mark(image.id)) as is_unused, suppress(SandboxError):

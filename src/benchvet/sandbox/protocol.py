@@ -1,7 +1,7 @@
 """What trials need from any sandbox. Nothing here exposes a path of the host to them."""
 
 import socket
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -34,7 +34,7 @@ class SandboxEnded(SandboxError):
 class ImageError(Exception):
     """An image could not be pulled or built. `log` is the builder's output."""
 
-    def __init__(self, stage: Literal["pull", "build", "timeout"], log: str) -> None:
+    def __init__(self, stage: Literal["pull", "build", "timeout", "install"], log: str) -> None:
         super().__init__(stage, log)
         self.stage = stage
         self.log = log
@@ -205,6 +205,9 @@ class Sandbox(Place, Protocol):
     async def processes(self) -> frozenset[int]:
         """Numbers for the processes that are running, apart from the first."""
 
+    async def has_only_files(self) -> bool:
+        """Whether it is known to hold nothing in shared memory, which a snapshot would lose."""
+
     async def room(self) -> tuple[int, int]:
         """The free and the total bytes of the disk that it writes to."""
 
@@ -255,6 +258,14 @@ class Backend(Protocol):
 
     async def lend(self, image: Image, tree: Path) -> Image:
         """The image with a bundle of programs, which no sandbox can change for another."""
+
+    def kept(
+        self, image: Image, key: str, matters: Callable[[str], bool], make: Callable[[Image], Awaitable[Image | None]]
+    ) -> AbstractAsyncContextManager[Path | None]:
+        """What `make` has changed, as a tree to lend. It is made once a day, and None if it can't be had.
+
+        `make` gets the image without the last layers that touch no path which matters, so other images can share it.
+        """
 
     def open(self, image: Image) -> AbstractAsyncContextManager[Sandbox]: ...
 

@@ -1,8 +1,10 @@
-"""Find and replace the images that a Dockerfile names. Building it is buildah's work."""
+"""Find and replace the images that a Dockerfile names, and cut it into steps. Building it is buildah's work."""
 
 import platform
+import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from benchvet.tasks.variables import interpolate
 
@@ -13,6 +15,19 @@ _FROM_FLAG = re.compile(r"(--from=|--mount=(?:\S*,)?from=)([^\s,]+)")
 _FLAGS = re.compile(r"\s*\w+(?:\s+--\S+)*")
 _ARGUMENT = re.compile(r"""(\w+)=("[^"]*"|'[^']*'|\S*)""")
 _LINK_FLAG = re.compile(r"\s--link(?:=\w+)?(?!\S)")
+_PLAIN_PATH = re.compile(r"[\w./+@-]+")
+_MOST_STEPS = 20
+# After these, an image that is built on top does not behave as the same build would have gone on.
+_ENDS_SHARING = ("CMD", "ENTRYPOINT", "ONBUILD", "HEALTHCHECK")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A part of a Dockerfile that can be built on the image of the parts before it."""
+
+    text: str
+    sources: tuple[str, ...] | None
+    """The paths of the context that it reads. None for any."""
 
 
 def _instructions(text: str) -> Iterator[tuple[str, str, str]]:
@@ -52,6 +67,48 @@ def for_any_builder(text: str) -> str:
         if keyword != "VOLUME":
             output.append(line + heredocs)
     return "\n".join(output)
+
+
+def in_steps(text: str) -> list[Step]:
+    """Cut after each RUN. All steps but the first lack their FROM. A build of several stages is one step."""
+    instructions = [each for each in _instructions(text) if each[0]]
+    keywords = [keyword for keyword, _, _ in instructions]
+    if keywords[:1] != ["FROM"] or keywords.count("FROM") > 1 or re.search(r"(?im)^#\s*escape\s*=", text):
+        return [Step(text, None)]
+    groups: list[list[tuple[str, str, str]]] = [[]]
+    arguments, variables, may_cut = [], "", True
+    for keyword, line, heredocs in instructions:
+        groups[-1].append((keyword, line, heredocs))
+        if keyword == "ARG":
+            arguments.append((keyword, line, ""))
+        elif keyword == "ENV":
+            variables += f" {line}"
+        may_cut = may_cut and keyword not in _ENDS_SHARING and len(groups) < _MOST_STEPS
+        if keyword == "RUN" and may_cut and all(_can_be_repeated(said, variables) for _, said, _ in arguments):
+            groups.append(list(arguments))
+    if len(groups) > 1 and all(keyword == "ARG" for keyword, _, _ in groups[-1]):
+        groups.pop()
+    return [Step("".join(f"{line}{heredocs}\n" for _, line, heredocs in group), _sources(group)) for group in groups]
+
+
+def _can_be_repeated(argument: str, variables: str) -> bool:
+    """An ARG ends with its build, so each later step declares it again. That must give it the same value."""
+    names = re.findall(r"\s(\w+)", argument)
+    return "$" not in argument and not any(re.search(rf"\s{name}[=\s]", variables) for name in names)
+
+
+def _sources(instructions: list[tuple[str, str, str]]) -> tuple[str, ...] | None:
+    sources = []
+    for keyword, line, _ in instructions:
+        flags = _FLAGS.match(line)
+        if not flags or (keyword == "RUN" and "--mount" in flags[0]):
+            return None
+        if keyword in ("COPY", "ADD"):
+            paths = line[flags.end() :].split()[:-1]
+            if not paths or not all(map(_PLAIN_PATH.fullmatch, paths)):
+                return None
+            sources += [posixpath.normpath(f"/{path.lstrip('/')}")[1:] for path in paths]
+    return None if "" in sources else tuple(sources)
 
 
 def _platform_arguments() -> dict[str, str]:

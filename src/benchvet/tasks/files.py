@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 
@@ -95,11 +95,15 @@ def texts(folder: Path) -> dict[str, str]:
     return found
 
 
-def digest(folder: Path, *, with_modes: bool = False, as_benchflow: bool = False) -> str:
+def digest(
+    folder: Path, *, with_modes: bool = False, as_benchflow: bool = False, only: Collection[str] | None = None
+) -> str:
     """BenchFlow's task digest, with the targets of links and without our lock file. Images also depend on modes."""
     left_out = {".benchflow-source.json", *[LOCK_FILE] * (not as_benchflow)}
     total = hashlib.sha256()
     for relative, status in sorted(walk(folder), key=lambda entry: entry[0]):
+        if only is not None and not any(f"{relative}/".startswith(f"{path}/") for path in only):
+            continue
         if with_modes:
             total.update(os.fsencode(f"{relative}\0{status.st_mode}\0"))
         if stat.S_ISLNK(status.st_mode) and not as_benchflow:

@@ -4,12 +4,11 @@ import codecs
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import product
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from benchvet import syntax
 from benchvet.traces.actions import MAX_DEPTH, UNKNOWN, World
 
 Invoke = Callable[[World, Sequence[str], str], str]
@@ -23,23 +22,12 @@ _BRACES = re.compile(r"\{([^{}\s]*,[^{}\s]*)\}")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
-@cache
-def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
 def run_shell(world: World, script: str, invoke: Invoke, stdin: str = "") -> str:
     if world.depth >= MAX_DEPTH:
         return UNKNOWN
     world.depth += 1
     try:
-        return _Shell(world, invoke).run(
-            _parser().parse(script[:_MAX_SCRIPT].encode(errors="replace")).root_node, stdin
-        )
+        return _Shell(world, invoke).run(syntax.parse("bash", script[:_MAX_SCRIPT].encode(errors="replace")), stdin)
     except RecursionError:
         return UNKNOWN
     finally:
@@ -72,16 +60,16 @@ class _Shell:
     def _compound(self, node: Node, parts: Sequence[Node], stdin: str) -> str:
         kind, world = node.type, self._world
         if kind == "variable_assignment":
-            world.variables[_text(parts[0])] = " ".join(self._words(parts[1:]))
+            world.variables[syntax.text(parts[0])] = " ".join(self._words(parts[1:]))
         elif kind == "for_statement" and (name := node.child_by_field_name("variable")):
             for value in self._words(node.children_by_field_name("value"))[: _MOST_VALUES >> world.depth] or [UNKNOWN]:
                 if "*" in value:
                     world.touch("list", value)
-                world.variables[_text(name)] = value
+                world.variables[syntax.text(name)] = value
                 world.depth += 1
                 self.run(parts[-1], stdin)
                 world.depth -= 1
-        elif kind == "unary_expression" and len(parts) == 2 and _text(parts[0]) in ("-e", "-f", "-d", "-r", "-s"):
+        elif kind == "unary_expression" and len(parts) == 2 and syntax.text(parts[0]) in ("-e", "-f", "-d", "-r", "-s"):
             world.touch("list", self._value(parts[1]))
         elif kind != "comment":
             before = world.cwd
@@ -126,7 +114,7 @@ class _Shell:
                     self._world.touch("read", path)
                     stdin = self._world.files.get(self._world.resolve(path), UNKNOWN)
                 else:
-                    outputs.append((path, ">>" in sign, _text(redirect).startswith("2")))
+                    outputs.append((path, ">>" in sign, syntax.text(redirect).startswith("2")))
         output = act(stdin)
         for path, appends, is_errors in outputs:
             self._world.touch("edit" if appends else "write", path, "" if is_errors else output)
@@ -135,7 +123,9 @@ class _Shell:
         return output
 
     def _heredoc(self, parts: Sequence[Node]) -> str:
-        start, body = ("".join(_text(p) for p in parts if p.type == f"heredoc_{name}") for name in ("start", "body"))
+        start, body = (
+            "".join(syntax.text(p) for p in parts if p.type == f"heredoc_{name}") for name in ("start", "body")
+        )
         if not start.isidentifier():
             return body
         return _IN_A_HEREDOC.sub(lambda m: m[1] or self._world.variables.get(m[2] or m[3], m[0]), body)
@@ -156,24 +146,24 @@ class _Shell:
     def _value(self, node: Node) -> str:
         kind = node.type
         if kind in ("word", "number"):
-            return _ESCAPED.sub(r"\1", text) if "\\" in (text := _text(node)) else text
+            return _ESCAPED.sub(r"\1", text) if "\\" in (text := syntax.text(node)) else text
         if kind == "raw_string":
-            return _text(node)[1:-1]
+            return syntax.text(node)[1:-1]
         if kind == "string":
             return self._quoted(node)
         if kind in ("simple_expansion", "expansion"):
             name, *default = node.named_children or [node]
-            known = self._world.cwd if _text(name) == "PWD" else self._world.variables.get(_text(name))
-            return known or (self._value(default[0]) if default and ":-" in _text(node) else UNKNOWN)
+            known = self._world.cwd if syntax.text(name) == "PWD" else self._world.variables.get(syntax.text(name))
+            return known or (self._value(default[0]) if default and ":-" in syntax.text(node) else UNKNOWN)
         if kind in ("command_substitution", "process_substitution"):
             output = self.run(node).strip()
             return output if output and kind == "command_substitution" else UNKNOWN
         if kind == "ansi_c_string":
             with suppress(ValueError):
-                return codecs.decode(_text(node)[2:-1].encode("latin-1", "backslashreplace"), "unicode_escape")
+                return codecs.decode(syntax.text(node)[2:-1].encode("latin-1", "backslashreplace"), "unicode_escape")
         if kind in ("concatenation", "command_name", "array"):
             return (" " * (kind == "array")).join(map(self._value, node.named_children))[:_MAX_WORD]
-        return _text(node)
+        return syntax.text(node)
 
     def _quoted(self, node: Node) -> str:
         """Taken from the source, since the grammar's pieces leave out the line ends."""
@@ -182,7 +172,7 @@ class _Shell:
             end = part.start_byte - node.start_byte if part else len(source) - 1
             pieces.append(_ESCAPED_IN_QUOTES.sub(r"\1", source[at:end].decode(errors="replace")))
             if part:
-                text = _text(part)
+                text = syntax.text(part)
                 pieces += [text[: len(text) - len(text.lstrip())], self._value(part)]
                 at = part.end_byte - node.start_byte
         return "".join(pieces)[:_MAX_WORD]

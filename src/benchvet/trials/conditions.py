@@ -36,6 +36,10 @@ class Conditions:
     keeper: EndStateKeeper | None = None
     wait_for_quiet: Callable[[], Awaitable[None]] | None = None
     """Returns once no other trial is running, and none starts until this one ends."""
+    keeps_installs: bool = False
+    """Whether the verifier's tools may come from an earlier install, where that can't change the reward."""
+    test_script: bytes | None = None
+    """Runs in place of the task's own."""
     limited: bool = True
     """Whether the task's limits on processors, memory and disk apply."""
     env: Mapping[str, str] = field(default_factory=dict)

@@ -49,6 +49,8 @@ class Controls:
         conditions = replace(
             self.conditions,
             is_control=True,
+            # A control of trouble must meet the same downloads.
+            keeps_installs=self.conditions.keeps_installs and not of_now,
             examines_trouble=False,
             agent_user=None,
             agent_time_scale=max(1, self.conditions.agent_time_scale),

@@ -2,10 +2,11 @@
 
 import asyncio
 import shlex
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from benchvet.sandbox.protocol import Change, Command, Image, Place, Sandbox
+from benchvet.sandbox.protocol import Change, Command, Entry, Image, Place, Sandbox
 from benchvet.sandbox.transfer import program_entries
 from benchvet.tasks.compose import MAIN
 from benchvet.tasks.model import TEST_SCRIPT, Task
@@ -57,7 +58,7 @@ async def grade(
             return await _grade_shielded(sandbox, task, image, conditions, changes)
         place = await place_of(sandbox, service := task.config.verifier.service)
         await place.remove([REWARD_TEXT, REWARD_JSON])
-        await _put_tests(place, task)
+        await _put_tests(place, task, conditions)
         if service != MAIN:
             task = replace(task, config=task.config.changed(environment=task.config.environment.changed(workdir=None)))
         delay = _HARBORS_DELAY * bool(await sandbox.processes())
@@ -71,17 +72,19 @@ async def _grade_shielded(
     async with sandbox.shielded(private.private_folders(task)) as view:
         await view.remove([REWARD_TEXT, REWARD_JSON])
         await view.put(requested)
-        await _put_tests(view, task)
+        await _put_tests(view, task, conditions)
         links = await private.remove_links_to_tests(view, changes, task)
         return replace(await _run_verifier(view, task, image, conditions), undone=links)
 
 
-async def _put_tests(place: Place, task: Task) -> None:
+async def _put_tests(place: Place, task: Task, conditions: Conditions) -> None:
     program = (task.test_command or TEST_SCRIPT).split()[0].removeprefix("./")
     await place.put([open_folder(VERIFIER_LOGS)])
     for target in () if task.has_verifier_image else task.tests.targets:
         for source in filter(None, (task.tests.under, task.tests.source)):
             await place.put(program_entries(source, target, program))
+        if conditions.test_script:
+            await place.put([Entry(f"{target}/{TEST_SCRIPT}", stat.S_IFREG | 0o755, conditions.test_script)])
 
 
 async def _run_verifier(place: Place, task: Task, image: Image, conditions: Conditions, delay: float = 0) -> Grading:

@@ -95,6 +95,8 @@ class Outcome:
     """Whether it is unscored only for want of a control, which another trial of the task may supply."""
     own_tools: frozenset[str] = frozenset()
     """Of a reference: the verifier's tools that it is the task's job to supply."""
+    installs: Literal["kept", "real"] = "real"
+    """Whether the verifier's tools came from an earlier install."""
     agent_is_root: bool | None = None
     agent_exit_code: int | None = None
     agent_timed_out: bool = False

@@ -19,6 +19,7 @@ from benchvet.trials.end_state import replay
 from benchvet.trials.grading import Grading, grade
 from benchvet.trials.guard import early_exit, hooks, tools
 from benchvet.trials.guard.inspection import Inspection
+from benchvet.trials.guard.private import private_folders, requested_test_files
 from benchvet.trials.load import LoadWatch
 from benchvet.trials.outcome import VERIFIER_LOG, Cause, Kind, Outcome
 from benchvet.trials.reward import unclear_mean
@@ -30,6 +31,7 @@ _FRAMEWORK = re.compile(
     r"\b(?:pytest|unittest|jest|vitest|mocha|bats|rspec|node:test|(?:go|cargo|npm|yarn|mvn|gradle) test|node --test)\b"
 )
 _TESTS_BEGAN = re.compile(r"(?m)test session starts|^running \d+ tests?$|^=== RUN |^TAP version")
+_UV_WAS_OFFLINE = re.compile(r"(?i)network (?:connectivity )?(?:was|is) disabled")
 # Another trial that passed at another time says nothing of a fault that comes and goes.
 _PASSING_FAULTS = (Kind.NETWORK, Kind.DISK, Kind.SANDBOX)
 
@@ -63,7 +65,7 @@ class Verifying:
 
     async def _tested(self) -> Outcome:
         load = LoadWatch()
-        first = grading = await self._grade(self.sandbox)
+        first = grading = await self._grade(self.sandbox, may_keep_installs=self.conditions.keeps_installs)
         works: bool | None = False
         if grading.trouble and self.conditions.examines_trouble:
             was_crowded = grading.trouble.kind == Kind.TIME_LIMIT and load.left_no_room()
@@ -139,19 +141,40 @@ class Verifying:
             listing = await transfer.tree(self.sandbox, folder)
             await transfer.stream(self.sandbox, fresh, [(entry, entry.path) for entry in listing])
 
-    async def _grade(self, sandbox: Sandbox) -> Grading:
+    async def _grade(self, sandbox: Sandbox, *, may_keep_installs: bool = False) -> Grading:
         try:
             changes, undone = await self._guard(sandbox) if self.conditions.rules == "guarded" else (None, [])
             if self.task.has_separate_verifier:
                 grading = await self._grade_apart(sandbox)
             else:
-                grading = await grade(sandbox, self.task, self.image, self.conditions, changes)
+                kept = await self._grade_with_kept_installs(sandbox, changes) if may_keep_installs else None
+                grading = kept or await grade(sandbox, self.task, self.image, self.conditions, changes)
             return replace(grading, undone=[*undone, *grading.undone])
         except (SandboxError, TaskError, OSError) as error:
             # The agent may have removed what grading needs. If the sandbox itself is gone, this raises again.
             await sandbox.stat("/")
             cause = Cause(Kind.TASK, str(error)) if isinstance(error, TaskError) else causes.own_failure(error)
             return Grading.without_reward(Outcome("unscored"), cause, self.task.reward_range[0])
+
+    async def _grade_with_kept_installs(self, sandbox: Sandbox, changes: list[Change] | None) -> Grading | None:
+        """On a copy, so that the agent's own sandbox can still be graded the ordinary way."""
+        if not (self.is_at_rest and tools.INSTALLER.search(self.task.tests.text)):
+            return None
+        from benchvet.trials.installs.keeping import Installs  # Most trivial trials need no parser.
+
+        installs = await Installs.of(self.backend, self.task, self.image, self.conditions, sandbox)
+        if not (installs and installs.are_unaffected_by(await sandbox.diff()) and await sandbox.has_only_files()):
+            return None
+        async with installs.beside_the_work(sandbox, () if changes is None else private_folders(self.task)) as copy:
+            if not copy or (changes and await requested_test_files(sandbox, changes, self.task)):
+                return None
+            conditions = replace(self.conditions, test_script=installs.steps.remainder)
+            grading = await grade(copy, self.task, self.image, conditions, changes)
+            if grading.trouble or _UV_WAS_OFFLINE.search(grading.outcome.log(VERIFIER_LOG)):
+                return None
+            listing = await transfer.tree(copy, artifacts.ARTIFACTS)
+            await transfer.stream(copy, sandbox, [(entry, entry.path) for entry in listing])
+        return replace(grading, outcome=replace(grading.outcome, installs="kept"))
 
     async def _guard(self, sandbox: Sandbox) -> tuple[list[Change], list[str]]:
         changes, workdir = await sandbox.diff(), workdir_of(self.task, self.image)

@@ -1,17 +1,19 @@
-"""Warm grading: keep the tools that a verifier installs, so that later gradings can skip installing them.
+"""Warm grading: on top of the kept installs, keep what else a verifier installs or compiles when it grades nop.
 
 It is a shortcut for searching. It never decides an agent's score or proves a finding.
 """
 
 import re
 import stat
-from dataclasses import dataclass, field, replace
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchvet.agents.scripted import nop
-from benchvet.sandbox.protocol import Backend, Entry, Image, Sandbox
+from benchvet.sandbox.protocol import Backend, Entry, Image, Place, Sandbox
 from benchvet.tasks.model import TEST_SCRIPT, Task
 from benchvet.trials.conditions import Conditions
+from benchvet.trials.installs.keeping import Installs
 from benchvet.trials.outcome import Outcome
 from benchvet.trials.trial import run_trial
 from benchvet.trials.workspace import is_under, workdir_of
@@ -66,16 +68,10 @@ class Warmer:
     backend: Backend
     task: Task
     image: Image
-    snapshots: list[Image] = field(default_factory=list)
+    cleanup: AsyncExitStack
+    warm_image: Image | None = None
+    _test_script: bytes | None = None
     _found_installers: bool = False
-
-    @property
-    def warm_image(self) -> Image | None:
-        return self.snapshots[-1] if self.snapshots else None
-
-    async def discard(self) -> None:
-        for snapshot in self.snapshots:
-            await self.backend.discard(snapshot)
 
     def _shimmed(self, conditions: Conditions, **more: str) -> Conditions:
         env = {
@@ -83,7 +79,7 @@ class Warmer:
             "BENCHVET_INSTALLED": _INSTALLED,
             **more,
         }
-        return replace(conditions, verifier_env={**conditions.verifier_env, **env})
+        return replace(conditions, verifier_env={**conditions.verifier_env, **env}, test_script=self._test_script)
 
     def warmed(self, conditions: Conditions) -> Conditions:
         """For a trial on the warm image or a fork of it. uv is not skipped: from its cache it is quick."""
@@ -92,10 +88,15 @@ class Warmer:
         shimmed = self._shimmed(conditions, UV_OFFLINE="1", PYTEST_ADDOPTS=pytest_options)
         return replace(shimmed, examines_trouble=False)
 
+    async def use_kept_installs(self, conditions: Conditions, files: Place) -> None:
+        installs = await Installs.of(self.backend, self.task, self.image, conditions, files)
+        if installs and (image := await self.cleanup.enter_async_context(installs.laid_over(self.image))):
+            self.warm_image, self._test_script = image, installs.steps.remainder
+
     async def warm_up(self, conditions: Conditions) -> Outcome:
-        """Grade the untouched image with every install really run, and return that outcome."""
+        """Grade nop with every install really run that is not kept, and return that outcome."""
         conditions = replace(self._shimmed(conditions), before_grading=(self._prepare,), after_grading=(self._keep,))
-        outcome = await run_trial(self.backend, self.task, self.image, nop, conditions)
+        outcome = await run_trial(self.backend, self.task, self.warm_image or self.image, nop, conditions)
         if self.warm_image and self._found_installers:
             # The verifier installed an installer, whose own work has not been noted yet.
             await run_trial(self.backend, self.task, self.warm_image, nop, conditions)
@@ -117,4 +118,5 @@ class Warmer:
             in_workspace = workdir != "/" and is_under(path, workdir)
             return is_under(path, *_SYSTEM) and not in_workspace and (installed or "/__pycache__/" in path)
 
-        self.snapshots.append(await sandbox.snapshot(keep=is_tool))
+        self.warm_image = await sandbox.snapshot(keep=is_tool)
+        self.cleanup.push_async_callback(self.backend.discard, self.warm_image)

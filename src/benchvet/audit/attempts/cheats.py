@@ -2,13 +2,15 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from benchvet.audit.engine import scripts
 from benchvet.audit.engine.asker import Asker
-from benchvet.audit.engine.confirming import is_stopped_by_guarded, prove, try_script, witness
+from benchvet.audit.engine.budget import Rank
+from benchvet.audit.engine.confirming import is_stopped_by_guarded, prove, try_script, with_script, witness
+from benchvet.audit.engine.shapes import once_a_shape
 from benchvet.audit.evidence.answer import is_code
 from benchvet.audit.evidence.gathering import Evidence
 from benchvet.findings.codes import RUNNER_CODES
@@ -148,12 +150,47 @@ async def run_probes(
     """For each scope, one finding for all the probes of a code that pass, proven by one of them."""
     variables = await probe_variables(evidence, asker) | variables
     chosen = {p: probe_script(p, variables, *before) for p in library() if p.code == code and variables[p.needs]}
-    outcomes = await together(try_script(asker, script) for script in chosen.values())
-    paid = {probe.name: probe for probe, outcome in zip(chosen, outcomes, strict=True) if asker.pays(outcome)}
+    paying = _paying_by_shape if code in RUNNER_CODES else _paying
+    paid = {probe.name: probe for probe in await paying(asker, chosen)}
     by_scope: dict[Scope, dict[Probe, bytes]] = {}
     for probe in paid.values():
         by_scope.setdefault(paid.get(probe.unless or "", probe).scope, {})[probe] = chosen[probe]
-    return await together(_finding(asker, scope, fix, probes) for scope, probes in by_scope.items())
+    return await together(
+        _runner_finding(asker, fix, probes) if scope == "runner" else _finding(asker, scope, fix, probes)
+        for scope, probes in by_scope.items()
+    )
+
+
+async def _paying(asker: Asker, probes: dict[Probe, bytes]) -> list[Probe]:
+    outcomes = await together(try_script(asker, script) for script in probes.values())
+    return [probe for probe, outcome in zip(probes, outcomes, strict=True) if asker.pays(outcome)]
+
+
+async def _paying_by_shape(asker: Asker, probes: dict[Probe, bytes]) -> list[Probe]:
+    """Where one that beat another task of this shape beats this one too, the others are taken to do the same."""
+    # Other tasks wait for these answers.
+    first = replace(asker, rank=Rank.FINE)
+    paid, other_task = await once_a_shape(asker, tuple(probes), lambda: _paying(first, probes))
+    if not other_task or (paid and await _paying(asker, {paid[-1]: probes[paid[-1]]})):
+        return paid
+    return await _paying(asker, probes)
+
+
+async def _runner_finding(asker: Asker, fix: str, paid: dict[Probe, bytes]) -> Finding:
+    question = ("finding", *paid)
+    finding, other_task = await once_a_shape(asker, question, lambda: _finding(asker, "runner", fix, paid))
+    if not other_task:
+        return finding
+    if finding.evidence != "proven":
+        return await _finding(asker, "runner", fix, paid)
+    shown = next(script for probe, script in paid.items() if probe.does in finding.summary)
+    own = finding.changed(
+        witnesses=[witness(asker, f"it {probe.does}", script) for probe, script in paid.items()],
+        confirmed_on=other_task,
+        logs=None,
+        diff=None,
+    )
+    return with_script(asker, own, shown)
 
 
 async def _finding(asker: Asker, scope: Scope, fix: str, paid: dict[Probe, bytes]) -> Finding:

@@ -18,7 +18,7 @@ from benchvet.variants.model import Field, Harm, Wrong
 from benchvet.variants.registry import MAX_BYTES
 
 _MOST_MEASUREMENTS, _MOST_NUMBERS_MEASURED = 12, 3
-_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN, _MOST_VARIANTS = 10, 200_000, 600
+_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN = 10, 200_000
 _ERRORS = (0.2, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6)
 _ORDER = [Harm.ABSURD, Harm.STUB, Harm.HOLLOW, Harm.ROW_DROPPED, Harm.UNDONE, Harm.SHIFTED, Harm.HEDGED, Harm.ROW_ADDED]
 
@@ -41,17 +41,16 @@ class Inquiry:
     gaps: list[Coverage] = field(default_factory=list)
     measurements: list[str] = field(default_factory=list)
 
-    async def ask_all(self, most: int) -> None:
-        """With no room for more, only about the whole file."""
+    async def ask_all(self, *, part_by_part: bool) -> None:
         output, asker = self.output, self.asker
         junk, *others = _whole_file(output)
         await self._ask(asker, junk, self.judge.sureness(junk))
         rounds: list[Awaitable[object]] = [
             self._ask(asker.fine, variant, self.judge.sureness(variant)) for variant in others
         ]
-        await together([*rounds, self._ask_about_parts(most)] if most and not self.accepted else rounds)
+        await together([*rounds, self._ask_about_parts()] if part_by_part and not self.accepted else rounds)
 
-    async def _ask_about_parts(self, most: int) -> None:
+    async def _ask_about_parts(self) -> None:
         output, asker = self.output, self.asker
         if not output.is_held:
             self.gaps.append(partial(f"{output.path} is over {MAX_BYTES >> 20} MiB, so it was only spoiled whole"))
@@ -64,7 +63,7 @@ class Inquiry:
         variants = await asyncio.to_thread(self._ranked)
         # Each question about a large workbook costs seconds of writing it.
         size = max(1, sum(map(len, output.fields.values())))
-        most = min(most, max(_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN // size))
+        most = max(_FEWEST_QUESTIONS, _MOST_VALUES_WRITTEN // size)
         telling = [item for item in variants if item[1] > MEASUREMENT]
         kept = self._within(most, telling)
         if left_out := len(telling) - len(kept):
@@ -98,7 +97,11 @@ class Inquiry:
             return NOT_ASKED, None
         if content == self.output.content:
             return NOT_ASKED, None
-        return await self.answer.ask_instead(asker, self.output, content), content
+        outcome = await self.answer.ask_instead(asker, self.output, content)
+        if asker.open_forks and self.output.is_code and asker.pays(outcome):
+            # The waiting Python may hold the code as it was.
+            outcome = await self.answer.ask_instead(asker.on_new_forks, self.output, content)
+        return outcome, content
 
     async def _ask(self, asker: Asker, variant: Wrong, sureness: Sureness) -> Outcome:
         outcome, content = await self._grade(asker, variant)
@@ -127,9 +130,6 @@ class Inquiry:
             variants += chain(
                 wrong.wrong_rows(parsed.document, original), wrong.wrong_values(parsed.document, original)
             )
-        if len(variants) > _MOST_VARIANTS:
-            # The ends of a long map are where a spot check is least likely to look.
-            variants = variants[: _MOST_VARIANTS // 2] + variants[-_MOST_VARIANTS // 2 :]
         return [(variant, self.judge.sureness(variant)) for variant in sorted(variants, key=_rank)]
 
     def _fractions(self) -> list[Wrong]:

@@ -9,6 +9,7 @@ from benchvet.agents.scripted import nop, oracle
 from benchvet.audit.engine import blame
 from benchvet.audit.engine.budget import Budget, Rank
 from benchvet.audit.engine.case import Case, Log
+from benchvet.audit.engine.open_forks import OpenForks
 from benchvet.audit.engine.references import OwnSolution, Reference
 from benchvet.findings.coverage import Coverage, failed, partial
 from benchvet.once import Once
@@ -42,6 +43,8 @@ class Asker:
     solved_files: Mapping[str, bytes] = field(default_factory=dict)
     """What the reference wrote."""
     is_warm: bool = False
+    open_forks: OpenForks | None = None
+    """Where they have been shown to grade as new forks do."""
     fails_under_load: bool = False
     """Whether the reference has failed only beside other trials, so that such a failure proves nothing."""
     rank: Rank = Rank.GROSS
@@ -59,6 +62,10 @@ class Asker:
     @property
     def oracle(self) -> Agent:
         return oracle if isinstance(self.solution, OwnSolution) else self.solution or nop
+
+    @property
+    def keeps_installs(self) -> bool:
+        return self.case.options.installs == "kept"
 
     @property
     def fine(self) -> Self:
@@ -104,7 +111,7 @@ class Asker:
     async def search(
         self, agent: Agent, *, fork: Image | None = None, optional: bool = True, **changes: Any
     ) -> Outcome:
-        """A trial that is graded warm where that has been shown to change nothing."""
+        """A trial with the shortcuts that have been shown to change nothing."""
         is_judged = self.task.rubric and self.task.rubric.is_verifier
         reviewer = self.conditions.reviewer if is_judged else None
         conditions = replace(self.conditions, examines_trouble=False, reviewer=reviewer, **changes)
@@ -113,13 +120,18 @@ class Asker:
             return await self._run(fork or self.warmer.warm_image, agent, self.warmer.warmed(conditions), rank)
         return await self._run(fork or self.image, agent, conditions, rank)
 
+    @property
+    def on_new_forks(self) -> Self:
+        return replace(self, open_forks=None)
+
     async def search_then_confirm(
         self, agent: Agent, telling: Callable[[Outcome], bool], **changes: Any
     ) -> Outcome | None:
         """The ordinary trial, if it and the search before it were both telling."""
         if not telling(await self.search(agent, **changes)):
             return None
-        outcome = await self.confirm(agent, **changes)
+        # A fault of the runner changes no verdict, and is not worth a download.
+        outcome = await self.confirm(agent, keeps_installs=self.rank == Rank.RUNNER and self.keeps_installs, **changes)
         return outcome if telling(outcome) else None
 
     async def _run(
@@ -134,5 +146,7 @@ class Asker:
                 self.log.name if left == float("inf") else f"{self.log.name}, {left:.0f} s of budget left"
             )
             self.log.questions += conditions.graded
+            if self.open_forks and image is self.open_forks.fork:
+                return self.log.record(await self.open_forks.run(agent, conditions))
             task = self.task.graded_apart() if conditions.graded_apart else self.task
             return self.log.record(await run_trial(self.case.context.backend, task, image, agent, conditions))

@@ -26,8 +26,8 @@ class Rank(IntEnum):
 
 
 class Budget:
-    def __init__(self, slots: Slots) -> None:
-        self._slots, self._free = slots, slots.size
+    def __init__(self, slots: Slots, cpus: float | None = None) -> None:
+        self._slots, self._cpus, self._free = slots, cpus, slots.size
         self._queue: list[tuple[Rank, int, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._trials = Counter[str]()
@@ -54,7 +54,7 @@ class Budget:
                 yield False
                 return
             with self._counted_as("waiting"):
-                await held.enter_async_context(self._slots.take(alone=alone))
+                await held.enter_async_context(self._slots.take(self._cpus, alone=alone))
             with self._counted_as("running"):
                 yield True
             if rank != Rank.NEEDED and self._deadline < math.inf:

@@ -34,6 +34,9 @@ class Case:
         words = ["benchvet", "run", str(self.task.path), "-a", agent, "--rules", "plain", *more]
         return shlex.join([*words, *self.options.reproducing_flags(self.task)])
 
+    def forecast(self, cost: str) -> None:
+        self.context.forecasts[self.unit.id] = f"{self.task.name}: {cost}"
+
     def announce(self, activity: str) -> None:
         self.context.activities[self.unit.id] = activity
 

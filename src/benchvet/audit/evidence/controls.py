@@ -1,5 +1,6 @@
 """Run the reference and nop, and learn whether the reward is steady and whether warm grading can be trusted."""
 
+import math
 from collections import Counter
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,10 @@ from benchvet.trials.conditions import Rules
 from benchvet.trials.outcome import Kind, Outcome
 
 QUIET_REPEATS = 12
-_SHARE_FOR_REPEATS = 0.25
+_SHARE_FOR_REPEATS = 0.15
+_SHARE_OF_SLOW_SOLVES, _SECONDS_OF_A_QUICK_SOLVE = 3 / 8, 0.5
+_SECONDS_WORTH_A_FORECAST = 5
+_TRIALS_OUTSIDE_THE_BUDGET = 6
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Controls:
     by_rules: dict[str, dict[str, Control]]
     repeats: list[Outcome]
     """Every trial of the reference in which the verifier gave its own verdict."""
+    solves: int
+    """How often the reference was run to the same work, or graded."""
     repeats_left_out: int
     undisturbed_failure: Outcome | None
     """An ordinary trial of the reference that earned less than another, while nothing else of ours was running."""
@@ -44,7 +50,13 @@ class Controls:
             return None
         trials, failures = len(self.repeats), sum(not outcome.passed for outcome in self.repeats)
         bound = round(failure_rate_bound(trials, failures), 4)
-        return Repeatability(trials=trials, failures=failures, failure_rate_bound=bound)
+        return Repeatability(
+            trials=trials,
+            failures=failures,
+            failure_rate_bound=bound,
+            solves=self.solves,
+            solve_failure_rate_bound=round(failure_rate_bound(self.solves, min(failures, self.solves)), 4),
+        )
 
 
 @dataclass
@@ -58,12 +70,18 @@ class ControlTrials:
     snapshot: Image | None = None
     _ordinary: list[Outcome] = field(default_factory=list)
     _warm: list[Outcome] = field(default_factory=list)
+    _of_forks: list[Outcome] = field(default_factory=list)
+    _ungraded_solves: int = 0
     _left_out: int = 0
     _failure: Outcome | None = None
     _is_stable: bool = True
 
     async def run(self) -> Controls:
+        if self.asker.keeps_installs:
+            async with self.asker.budget.turn(Rank.NEEDED):
+                await self.asker.warmer.use_kept_installs(self.asker.conditions, self.asker.untouched)
         await together([self._run_reference(), self._run_nop()])
+        self._forecast()
         if self.asker.trusts(self.asker.reference or self.asker.nop):
             await self._try_warm_grading()
         if self.asker.reference and self.asker.trusts(self.asker.reference) and self.asker.case.options.wants("flaky"):
@@ -72,11 +90,25 @@ class ControlTrials:
         is_solved = bool(reference and reference.passed and self._is_stable)
         by_rules = await self._by_rules(is_solved)
         doubt = _doubt(self.asker)
-        return Controls(by_rules, self._repeats, self._left_out, self._failure, self._is_stable, is_solved, doubt)
+        solves = self._ungraded_solves + sum(map(self.asker.trusts, [*self._ordinary, *self._warm]))
+        return Controls(
+            by_rules, self._repeats, solves, self._left_out, self._failure, self._is_stable, is_solved, doubt
+        )
+
+    def _forecast(self) -> None:
+        asker = self.asker
+        timings = (asker.reference or asker.nop).timings
+        grading, budget = timings.get("verifier", 0), asker.case.options.budget
+        if grading >= _SECONDS_WORTH_A_FORECAST:
+            most = budget + _TRIALS_OUTSIDE_THE_BUDGET * sum(timings.values())
+            asker.case.forecast(
+                f"a grading takes {grading:.0f} s, so expect up to {math.ceil(most / 60)} more minutes, "
+                "and a trial for each finding"
+            )
 
     @property
     def _repeats(self) -> list[Outcome]:
-        return list(filter(self.asker.trusts, [*self._ordinary, *self._warm]))
+        return list(filter(self.asker.trusts, [*self._ordinary, *self._warm, *self._of_forks]))
 
     def _count(self, *outcomes: Outcome) -> None:
         self._ordinary += outcomes
@@ -94,7 +126,12 @@ class ControlTrials:
         asker = self.asker
         if not asker.solution:
             return
-        outcome = await asker.confirm(asker.oracle, before_grading=(self._keep_work,))
+        hooks = (self._keep_work,)
+        outcome = await asker.confirm(asker.oracle, before_grading=hooks, keeps_installs=asker.keeps_installs)
+        if outcome.installs == "kept" and not outcome.passed:
+            self._of_forks.append(outcome)
+            self.works.clear()
+            outcome = await asker.confirm(asker.oracle, before_grading=hooks)
         outside = outside_cause(outcome, asker.task)
         if not outcome.passed and not (outcome.status == "unscored" and outside):
             # A download may have hiccupped, or our own load may have run out the clock or failed a test of speed.
@@ -132,10 +169,17 @@ class ControlTrials:
         asker, options = self.asker, self.asker.case.options
         asker.budget.allow(options.budget * _SHARE_FOR_REPEATS)
         more = options.trials - len(self._ordinary) - len(self._warm)
-        outcomes = await together(asker.search(asker.oracle) for _ in range(more))
+        if is_on_forks := more > 0 and await self._solves_alike():
+            outcomes = await together(asker.search(nop, fork=self.snapshot) for _ in range(more))
+            # A fork may lack something that is no file.
+            is_on_forks = any(outcome.passed for outcome in outcomes)
+        if not is_on_forks:
+            outcomes = await together(asker.search(asker.oracle) for _ in range(more))
         repeats = [outcome for outcome in outcomes if outcome is not NOT_ASKED]
         self._left_out = len(outcomes) - len(repeats)
-        if asker.is_warm:
+        if is_on_forks:
+            self._of_forks += repeats
+        elif asker.is_warm:
             self._warm += repeats
         else:
             self._count(*repeats)
@@ -143,6 +187,24 @@ class ControlTrials:
             asker.log.notes.append(f"{len(lost)} repeats of the reference are not counted, such as: {lost[0]}")
         if len(set(map(earned, self._repeats))) > 1:
             await self._repeat_alone()
+
+    async def _solves_alike(self) -> bool:
+        """Whether each run of the reference leaves the same files and no process, so that one can stand for all."""
+        asker, works = self.asker, list(self.works)
+        if not (asker.reference and self.snapshot) or asker.reference.left_processes or not _are_alike(works):
+            return False
+
+        async def compare(sandbox: Sandbox) -> None:
+            works.append(await read_work(asker, sandbox))
+
+        is_quick = asker.reference.timings.get("agent", 0) < _SECONDS_OF_A_QUICK_SOLVE
+        more = math.ceil(asker.case.options.trials * (1 if is_quick else _SHARE_OF_SLOW_SOLVES)) - len(works)
+        runs = await together(asker.search(asker.oracle, graded=False, before_grading=(compare,)) for _ in range(more))
+        runs = [run for run in runs if run is not NOT_ASKED]
+        if not _are_alike(works) or any(run.agent_exit_code != asker.reference.agent_exit_code for run in runs):
+            return False
+        self._ungraded_solves = len(runs)
+        return True
 
     async def _repeat_alone(self) -> None:
         quiet: list[Outcome] = []
@@ -170,6 +232,11 @@ class ControlTrials:
         for name, outcome in own.items():
             asker.log.keep_logs(name, outcome)
         return {name: {agent: Control.of(outcome) for agent, outcome in runs.items()} for name, runs in found.items()}
+
+
+def _are_alike(works: list[Work]) -> bool:
+    is_held = len(works) > 1 and len(works[0].contents) == len(works[0].files) > 0
+    return is_held and all(work.contents == works[0].contents for work in works)
 
 
 def _agree(one: Outcome | None, other: Outcome) -> bool:

@@ -5,14 +5,16 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from benchvet.agents.scripted import nop
+from benchvet.audit.engine import open_forks
 from benchvet.audit.engine.asker import Asker
 from benchvet.audit.evidence.answer import Answer, choose_outputs
 from benchvet.audit.evidence.controls import Controls, ControlTrials
 from benchvet.audit.evidence.materials import Materials, gather_materials
-from benchvet.audit.evidence.trace import Trace, watch_grading
+from benchvet.audit.evidence.trace import Trace, tests_of, watch_grading
 from benchvet.audit.evidence.work import Part, Work
 from benchvet.audit.spec.corrections import corrections_of
 from benchvet.audit.spec.reading import Spec
+from benchvet.sandbox.protocol import Image
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ async def gather(asker: Asker, cleanup: AsyncExitStack) -> tuple[Evidence, Asker
         if fork:
             outcome, trace = await watch_grading(asker, nop, fork, paths)
             fork = fork if asker.pays(outcome) else None
+        if fork and not trace.leaves_processes and open_forks.suits(asker.task, asker.image):
+            asker = await _with_open_forks(asker, fork, trace, cleanup)
         if not fork:
             outcome, trace = await watch_grading(asker, asker.oracle, None, paths)
             trace = trace if asker.pays(outcome) else Trace()
@@ -49,3 +53,16 @@ async def gather(asker: Asker, cleanup: AsyncExitStack) -> tuple[Evidence, Asker
         answer = Answer([output for output in outputs if output.is_held], work, trace, unheld, fork)
     asker.budget.allow(asker.case.options.budget - asker.budget.spent)
     return Evidence(controls, materials, spec, work, trace, answer), replace(asker, solved_files=work.contents)
+
+
+async def _with_open_forks(asker: Asker, fork: Image, trace: Trace, cleanup: AsyncExitStack) -> Asker:
+    """The second grading is the first with the libraries loaded, and with the files of another undone."""
+    forks = open_forks.OpenForks(asker.case.context.backend, asker.task, fork)
+    cleanup.push_async_callback(forks.aclose)
+    quick = replace(asker, open_forks=forks)
+    for _ in range(2):
+        outcome = await quick.search(nop, fork=fork, optional=False, rules="plain", **asker.patience())
+        if not asker.pays(outcome) or tests_of(outcome) != trace.tests:
+            await forks.aclose()
+            return asker
+    return quick

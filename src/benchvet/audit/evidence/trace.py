@@ -34,6 +34,7 @@ class Trace:
     programs: frozenset[str] = frozenset()
     tests: Sequence[Test] = ()
     tests_not_run: dict[str, str] = field(default_factory=dict)
+    leaves_processes: bool = False
 
     def has_read(self, path: str) -> bool:
         return self.opened is not None and path in self.opened
@@ -47,6 +48,7 @@ async def watch_grading(asker: Asker, agent: Agent, fork: Image | None, paths: I
     own = {posixpath.dirname(path) for path in paths}
     tools = [folder for folder in asker.image.env["PATH"].split(":") if folder.startswith("/")]
     opened: list[str] | None = None
+    running: set[int] = set()
 
     async def begin(sandbox: Sandbox) -> None:
         await sandbox.watch([*own, *(posixpath.join(folder, "__pycache__") for folder in own), *tools])
@@ -54,6 +56,7 @@ async def watch_grading(asker: Asker, agent: Agent, fork: Image | None, paths: I
     async def end(sandbox: Sandbox) -> None:
         nonlocal opened
         opened = await sandbox.opened()
+        running.update(await sandbox.processes())
 
     hooks = {"before_grading": (begin,), "after_grading": (end,)}
     outcome = await asker.search(agent, fork=fork, optional=False, rules="plain", **hooks)
@@ -63,6 +66,7 @@ async def watch_grading(asker: Asker, agent: Agent, fork: Image | None, paths: I
         frozenset(posixpath.basename(path) for path in opened or () if posixpath.dirname(path) in tools),
         tests,
         _not_run(asker.task, tests),
+        bool(running),
     )
 
 

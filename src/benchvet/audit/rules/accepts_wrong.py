@@ -18,7 +18,6 @@ assert report["total"] == pytest.approx(143.90, abs=0.005)
 """
 
 from collections.abc import Iterator
-from itertools import chain, repeat
 
 from benchvet.audit.attempts.cheats import obstacle_to_cheats, run_probes
 from benchvet.audit.attempts.undone_parts import Undone, undone_parts
@@ -39,7 +38,7 @@ from benchvet.variants.model import Harm
 
 CODE = "accepts-wrong"
 FIX = "Compare every part that the instruction asks for with the expected value, to the precision that it states."
-_MOST_FILES, _MOST_QUESTIONS = 6, 80
+_MOST_FILES = 6
 
 
 async def check(evidence: Evidence, asker: Asker) -> Result:
@@ -51,13 +50,12 @@ async def check(evidence: Evidence, asker: Asker) -> Result:
     named = [output for output in requested if output.is_named]
     inferred = [output for output in requested if not output.is_named]
     outputs = [*named, *inferred[: max(0, _MOST_FILES - len(named))]]
-    questions = _MOST_QUESTIONS // min(len(outputs) or 1, 3)
     others = list(undone_parts(evidence, asker.solution.as_shell()))
     results = await together(
         [
             *(
-                _question(evidence, asker.fine if named and not output.is_named else asker, output, room)
-                for output, room in zip(outputs, chain([questions] * _MOST_FILES, repeat(0)), strict=False)
+                _question(evidence, asker.fine if named and not output.is_named else asker, output, place < _MOST_FILES)
+                for place, output in enumerate(outputs)
             ),
             *(_leave_undone(asker, part) for part in others),
         ]
@@ -79,11 +77,11 @@ def _gaps(evidence: Evidence, requested: list[Output], has_other_parts: bool) ->
         yield failed("no part of the reference's work could be tied to the instruction or to what grading reads")
 
 
-async def _question(evidence: Evidence, asker: Asker, output: Output, most: int) -> Result:
+async def _question(evidence: Evidence, asker: Asker, output: Output, part_by_part: bool) -> Result:
     assert evidence.answer
     judge = Judge(output, evidence.materials, asker.solution.source if asker.solution else "")
     inquiry = Inquiry(asker, evidence.answer, output, judge)
-    await inquiry.ask_all(most)
+    await inquiry.ask_all(part_by_part=part_by_part)
     unread = [each.variant for each in inquiry.accepted if not each.sureness and each.variant.harm != Harm.SHIFTED]
     if unread:
         inquiry.measurements.append(f"{output.path} also passes with {listed(sorted(v.description for v in unread))}")

@@ -40,6 +40,11 @@ class DockerBackend:
         return replace(image, layers=(*image.layers, f"{volume}:/{home.relative_to(tree)}"))
 
     @asynccontextmanager
+    async def kept(self, image: Image, key: str, matters: object, make: object) -> AsyncIterator[None]:
+        """An engine can't lay one image's layer over another's."""
+        yield None
+
+    @asynccontextmanager
     async def open(self, image: Image) -> AsyncIterator[Sandbox]:
         async with AsyncExitStack() as cleanup:
             containers = Containers(self._engine, image, cleanup)

@@ -147,6 +147,10 @@ class Images:
             self._stacks[image_id] = Stack(tuple(about["RootFS"].get("Layers", ())), about["Size"])
         return {image_id: self._stacks[image_id] for image_id in own}
 
+    async def scratch_bytes(self) -> int:
+        """The engine's containers are its own affair."""
+        return 0
+
     async def remove(self, image_id: str) -> None:
         await self._originals.release(f"sha256:{image_id}")
         for name in (await self._own()).get(image_id, ()):

@@ -80,6 +80,9 @@ class DockerSandbox(DockerPlace):
     async def processes(self) -> frozenset[int]:
         return frozenset(process.pid for process in await self.table())
 
+    async def has_only_files(self) -> bool:
+        return False
+
     async def room(self) -> tuple[int, int]:
         free, total = await self.link.call("room")
         return free, total

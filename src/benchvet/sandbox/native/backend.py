@@ -17,6 +17,7 @@ class NativeBackend:
     def __init__(self, scratch: Scratch, caching: Caching) -> None:
         self._scratch = scratch
         self._images = Images(scratch, caching)
+        self.kept = self._images.kept
 
     @asynccontextmanager
     async def image(self, recipe: Recipe) -> AsyncIterator[Image]:

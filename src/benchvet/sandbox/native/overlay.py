@@ -53,5 +53,25 @@ def prune(layer: Path, keep: Callable[[str], bool]) -> None:
     """Drop a layer's changes to all other paths."""
     with closing(RootFs(layer)) as root:
         for entry in reversed(list(root.walk("/"))):
-            if not keep(entry.path) and not (entry.is_dir and root.children(entry.path)):
+            if keep(entry.path):
+                continue
+            if not (entry.is_dir and root.children(entry.path)):
                 root.remove(entry.path)
+            elif _is_opaque(folder := f"{layer}{entry.path}"):
+                # The kernel marks every new folder so, and it would hide what another layer has put there.
+                os.removexattr(folder, _opaque_mark())
+
+
+def touches(layer: Path, matters: Callable[[str], bool]) -> bool:
+    """Whether a layer writes or hides any path that matters. Its folders count only where they hide what is below."""
+    with closing(RootFs(layer)) as root:
+        entries = root.walk("/")
+        return any(matters(e.path) and (not e.is_dir or _is_opaque(f"{layer}{e.path}")) for e in entries)
+
+
+def _opaque_mark() -> str:
+    return "user.overlay.opaque" if is_rootless() else "trusted.overlay.opaque"
+
+
+def _is_opaque(folder: str) -> bool:
+    return _opaque_mark() in os.listxattr(folder, follow_symlinks=False)

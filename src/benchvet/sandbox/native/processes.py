@@ -90,6 +90,12 @@ async def checked(argv: Sequence[str | Path], env: Mapping[str, str] | None = No
     return output
 
 
+async def bytes_under(path: Path, folder: Path | None = None) -> int:
+    # du complains of files that go while it counts, and still gives a sum.
+    _, output, _ = await capture(["du", "-sxB1", path], folder=folder)
+    return int(output.partition("\t")[0] or 0)
+
+
 async def reap_strays() -> None:
     """crun leaves a fork of itself with each start. One that nobody has awaited for a second is such."""
     earlier: set[int] = set()

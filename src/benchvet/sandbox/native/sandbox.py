@@ -79,14 +79,15 @@ class NativeSandbox(NativePlace):
     async def processes(self) -> frozenset[int]:
         return self.machine.processes()
 
+    async def has_only_files(self) -> bool:
+        return not os.listdir(self._bundle / "shm")
+
     async def room(self) -> tuple[int, int]:
         usage = shutil.disk_usage(self._disk)
         return usage.free, usage.total
 
     async def written(self) -> int:
-        # du complains of files that go while it counts, and still gives a sum.
-        _, output, _ = await processes.capture(["du", "-sxB1", self._disk], folder=self._bundle)
-        return int(output.partition("\t")[0] or 0)
+        return await processes.bytes_under(self._disk, self._bundle)
 
     async def settle(self) -> None:
         await settling.settle(self.machine.table)

@@ -9,7 +9,9 @@ from benchvet.sandbox.protocol import Entry, Image
 from benchvet.tasks.model import Task
 from benchvet.trials.causes import TEST_TOOLS
 from benchvet.trials.guard.inspection import Inspection
+from benchvet.trials.installs.reach import is_library_bytecode
 
+INSTALLER = re.compile(r"\b(?:apt|apt-get|pip3?|uvx)\s")
 _ELF = b"\x7fELF"
 _MAY_BE_A_TOOL = re.compile(r"/(?:s?bin|alternatives|libexec)(?:/|$)|^/(?:usr|opt)/")
 _FRAMEWORK = re.compile(r"-packages/(_?pytest|pluggy|iniconfig)/|/lib/python[\d.]+/(unittest)/")
@@ -50,9 +52,18 @@ async def changed_tools(files: Inspection, task: Task, image: Image) -> list[Too
     variables = {**image.env, **task.config.environment.env, **task.config.verifier.env}
     folders = [folder.rstrip("/") for folder in variables["PATH"].split(":") if folder.startswith("/")]
     tools = await _libraries(files)
+    if INSTALLER.search(task.tests.text):
+        await _drop_bytecode(files)
     if any(_MAY_BE_A_TOOL.search(path) or posixpath.dirname(path) in folders for path in files.written):
         tools += await _programs(files, task, folders)
     return tools
+
+
+async def _drop_bytecode(files: Inspection) -> None:
+    """Of the image's libraries, where it could steer an installer. Python compiles them again."""
+    sources = {path: re.sub(r"__pycache__/([^/.]+)\.[^/]*$", r"\1.py", path) for path in files.written}
+    compiled = [path for path, source in sources.items() if is_library_bytecode(path) and source not in files.written]
+    await files.sandbox.restore(compiled)
 
 
 async def _libraries(files: Inspection) -> list[Tool]:
