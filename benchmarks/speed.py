@@ -2,23 +2,21 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import agents
 import click
-import gradings
 import peer
 import psutil
 
 from benchvet import api
-from benchvet.sandbox.native.host import host
-from benchvet.sandbox.protocol import Caching
+from benchvet.cache import cache_dir
 from benchvet.tasks.loading import find_tasks
 
 BENCHVET = Path(sys.executable).with_name("benchvet")
@@ -74,17 +72,25 @@ def docker(harbor, folder, base, **_):
         report(f"{name} trials a second on Docker", number / seconds, theirs)
 
 
-def real(harbor, folder, tasks, bases, jobs_dir, **_):
+def real(harbor, folder, tasks, bases, **_):
+    paths = find_tasks([tasks])
+    prebuilt = peer.prebuild(paths, bases, folder / "peer")
+    theirs, _, _ = peer.trials_per_second(harbor, prebuilt, "oracle", (len(paths), 2 * len(paths)), attempts=5)
+    peer.timed(command("run", tasks, bases, folder, "-a", "nop", "--installs", "real"))
+    shutil.rmtree(cache_dir() / "installs", ignore_errors=True)
+    for when in ("the first job of a day", "a later job"):
+        seconds, done = peer.timed(command("run", tasks, bases, folder, "--trials", "5"))
+        trials = json.loads(done.stdout)["trials"]
+        passed = sum(trial["passed"] for trial in trials)
+        report(f"Ordinary oracle trials a second, {when} ({passed} passed)", len(trials) / seconds, theirs)
+
+
+def audit(harbor, folder, tasks, bases, jobs_dir, **_):
     paths = find_tasks([tasks])
     prebuilt = peer.prebuild(paths, bases, folder / "peer")
     theirs, _, _ = peer.trials_per_second(harbor, prebuilt, "oracle", (len(paths) // 2 + 1, len(paths)))
     idle, _, _ = peer.trials_per_second(harbor, prebuilt, "nop", (len(paths),))
-    options = api.RunOptions(bases=bases).located()
-    ((graded, passed, seconds),) = host(partial(gradings.measure, paths, options, 10), Caching())
-    assert passed == graded
-    report("Gradings a second once solved, against Harbor's trials", graded / seconds, theirs)
-    seconds, done = peer.timed(command("run", tasks, bases, folder))
-    report("Ordinary oracle trials a second", len(json.loads(done.stdout)["trials"]) / seconds, theirs)
+    peer.timed(command("run", tasks, bases, folder))
     # No earlier audit had this budget, so no result is reused, and the images stay cached.
     flags = ("--budget", str(900 + time.time() % 1), "-o", jobs_dir or folder)
     seconds, done = peer.timed(command("audit", tasks, bases, folder, *flags))
@@ -92,7 +98,17 @@ def real(harbor, folder, tasks, bases, jobs_dir, **_):
     report("Questions a second in a whole audit, against Harbor's trials", sum(questions) / seconds, theirs)
     controls = len(paths) / theirs + len(paths) / idle
     print(f"The audit: {sum(questions)} questions (median {statistics.median(questions)}) in {seconds:.0f} s")
-    print(f"Harbor's oracle and nop: {controls:.0f} s")
+    print(f"Harbor's oracle and nop: {controls:.0f} s; the audit takes {seconds / controls:.2f} times that")
+
+
+def many_files(folder, base, **_):
+    """Whether a trial's time grows faster than the number of files that its agent writes."""
+    tasks = trivial_tasks(folder / "trivial", 1)
+    for number in (0, 5_000, 50_000):
+        solve = f"#!/bin/bash\nmkdir /out; cd /out; for n in $(seq {number}); do echo $n >$n; done; touch /done\n"
+        (tasks / "task-0/solution/solve.sh").write_text(solve)
+        run, whole = (peer.timed(command(verb, tasks, [f"base={base}"], folder))[0] for verb in ("run", "audit"))
+        print(f"{number} files: a trial {run:.1f} s, an audit {whole:.1f} s", flush=True)
 
 
 def builds(folder, base, **_):
@@ -158,6 +174,8 @@ MEASURES = {
     "trivial": trivial,
     "docker": docker,
     "real": real,
+    "audit": audit,
+    "files": many_files,
     "builds": builds,
     "help": help_time,
     "memory": memory,
@@ -169,7 +187,7 @@ MEASURES = {
 @click.argument("measures", nargs=-1, type=click.Choice(list(MEASURES)), required=True)
 @click.option("--harbor", default="harbor", help="Harbor's executable. It needs a Docker engine.")
 @click.option("--trivial-base", "base", help="A root file system tar for the trivial tasks.")
-@click.option("--tasks", type=Path, help="A folder of real tasks, for `real`.")
+@click.option("--tasks", type=Path, help="A folder of real tasks, for `real` and `audit`.")
 @click.option("--base", "bases", multiple=True, help="GLOB=IMAGE, for the real tasks.")
 @click.option("--jobs-dir", help="Keep the audit of the real tasks here.")
 def main(measures, **settings):

@@ -13,7 +13,8 @@ def test_a_sound_task_is_clear_under_both_rules_with_its_bound(bench):
     (task,) = bench.json("audit", bench.tasks, status=(0,))["tasks"]
     rewards = {rules: (runs["oracle"]["reward"], runs["nop"]["reward"]) for rules, runs in task["controls"].items()}
     assert (task["verdict"], found(task), rewards) == ("clear", {}, {"plain": (1, 0), "guarded": (1, 0)})
-    assert task["repeatability"] == {"trials": 8, "failures": 0, "failure_rate_bound": 0.3123}
+    bounds = {"failure_rate_bound": 0.3123, "solve_failure_rate_bound": 0.3123}
+    assert task["repeatability"] == {"trials": 8, "solves": 8, "failures": 0, **bounds}
 
 
 def test_failing_references_and_free_credit_with_partial_rewards(bench):

@@ -120,6 +120,8 @@ def task_facts(task: TaskAudit) -> list[str]:
     if repeats := task.repeatability:
         bound = f"95% bound {repeats.failure_rate_bound:.0%}"
         facts.append(f"{repeats.failures} of {repeats.trials} repeats failed ({bound})")
+        if repeats.solves and repeats.solves < repeats.trials:
+            facts.append(f"solved {repeats.solves} times (95% bound {repeats.solve_failure_rate_bound:.0%})")
     if task.strength:
         facts.append(f"{task.strength.refused} of {count(task.strength.tried, 'wrong answer')} refused")
     facts += [count(task.questions, "question")] * bool(task.questions)
@@ -128,4 +130,7 @@ def task_facts(task: TaskAudit) -> list[str]:
 
 def remedies(finding: Finding) -> list[str]:
     apart = {True: ["a separate verifier stops it"], False: ["a separate verifier does not stop it"], None: []}
-    return ["guarded rules stop it"] * finding.stopped_by_guarded + apart[finding.stopped_by_separate]
+    said = ["guarded rules stop it"] * finding.stopped_by_guarded + apart[finding.stopped_by_separate]
+    if finding.confirmed_on:
+        said.append(f"confirmed on {finding.confirmed_on}, whose verifier has the same shape")
+    return said
