@@ -9,11 +9,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchvet.agents.scripted import nop
+from benchvet.agents.scripted import Script, nop
 from benchvet.sandbox.protocol import Backend, Entry, Image, Place, Sandbox
-from benchvet.tasks.model import TEST_SCRIPT, Task
+from benchvet.tasks.model import SOLUTION_SCRIPT, TEST_SCRIPT, Task
 from benchvet.trials.conditions import Conditions
 from benchvet.trials.installs.keeping import Installs
+from benchvet.trials.installs.steps import installs_in
 from benchvet.trials.outcome import Outcome
 from benchvet.trials.trial import run_trial
 from benchvet.trials.workspace import is_under, workdir_of
@@ -72,6 +73,8 @@ class Warmer:
     warm_image: Image | None = None
     _test_script: bytes | None = None
     _found_installers: bool = False
+    _image_without_the_solutions: Image | None = None
+    """Set while the warm image holds the solution's installs too."""
 
     def _shimmed(self, conditions: Conditions, **more: str) -> Conditions:
         env = {
@@ -86,7 +89,29 @@ class Warmer:
         own_options = _verifier_env(self.task, self.image).get("PYTEST_ADDOPTS", "")
         pytest_options = f"{_REPORT_TESTS} {own_options} {_QUICK_PYTEST}"
         shimmed = self._shimmed(conditions, UV_OFFLINE="1", PYTEST_ADDOPTS=pytest_options)
+        # Another user may not be allowed to install.
+        if self._image_without_the_solutions and not conditions.agent_user:
+            shimmed = self._shimmed_for_the_agent(shimmed)
         return replace(shimmed, examines_trouble=False)
+
+    def _shimmed_for_the_agent(self, conditions: Conditions) -> Conditions:
+        path = {**self.image.env, **self.task.config.environment.env}["PATH"]
+        env = {"PATH": shimmed_path(path), "BENCHVET_INSTALLED": _INSTALLED}
+        return replace(conditions, agent_env={**env, **conditions.agent_env})
+
+    async def add_the_solutions_installs(self, conditions: Conditions) -> None:
+        script = self.task.solution.texts.get(SOLUTION_SCRIPT, "") if self.task.solution else ""
+        if (before := self.warm_image) and (installs := installs_in(script.encode())):
+            agent = Script("\n".join(["#!/bin/bash", *installs, ""]).encode())
+            conditions = replace(self._shimmed_for_the_agent(conditions), graded=False, after_grading=(self._keep,))
+            await run_trial(self.backend, self.task, before, agent, conditions)
+            self._image_without_the_solutions = before
+
+    def drop_the_solutions_installs(self) -> bool:
+        """Returns whether there were any."""
+        before, self._image_without_the_solutions = self._image_without_the_solutions, None
+        self.warm_image = before or self.warm_image
+        return before is not None
 
     async def use_kept_installs(self, conditions: Conditions, files: Place) -> None:
         installs = await Installs.of(self.backend, self.task, self.image, conditions, files)

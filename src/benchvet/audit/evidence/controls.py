@@ -129,7 +129,6 @@ class ControlTrials:
         hooks = (self._keep_work,)
         outcome = await asker.confirm(asker.oracle, before_grading=hooks, keeps_installs=asker.keeps_installs)
         if outcome.installs == "kept" and not outcome.passed:
-            self._of_forks.append(outcome)
             self.works.clear()
             outcome = await asker.confirm(asker.oracle, before_grading=hooks)
         outside = outside_cause(outcome, asker.task)
@@ -146,6 +145,7 @@ class ControlTrials:
         async with self.asker.budget.turn(Rank.NEEDED):
             self.asker.log.questions += 1
             outcome = self.asker.log.record(await self.asker.warmer.warm_up(self.asker.conditions))
+            await self.asker.warmer.add_the_solutions_installs(self.asker.conditions)
         self.asker = replace(self.asker, nop=outcome)
 
     async def _solve_for_forks(self, asker: Asker) -> Outcome:
@@ -155,13 +155,16 @@ class ControlTrials:
         reference = self.asker.reference
         full_keys = frozenset(reference.rewards if reference and reference.passed else ())
         self.asker = replace(self.asker, conditions=replace(self.asker.conditions, full_keys=full_keys))
-        if self.asker.warmer.warm_image and self.asker.trusts(self.asker.nop):
+        while self.asker.warmer.warm_image and self.asker.trusts(self.asker.nop):
             warm = replace(self.asker, is_warm=True)
             again = await together([warm.search(nop), *([self._solve_for_forks(warm)] if reference else [])])
             if all(map(_agree, (self.asker.nop, reference), again)):
                 self.asker, self._warm = warm, again[1:]
                 return
-            self.asker.log.notes.append("warm grading gave another result, so every question was graded cold")
+            # Installing may be what the task asks for.
+            if not self.asker.warmer.drop_the_solutions_installs():
+                self.asker.log.notes.append("warm grading gave another result, so every question was graded cold")
+                break
         if reference and reference.passed:
             self._count(await self._solve_for_forks(self.asker))
 

@@ -35,6 +35,9 @@ async def gather(asker: Asker, cleanup: AsyncExitStack) -> tuple[Evidence, Asker
     asker, materials = trials.asker, await gather_materials(asker)
     spec = Spec.read(asker.task.instruction, materials.documents, corrections_of(asker.task))
     work, trace, answer = trials.works[-1] if trials.works else Work(), Trace(), None
+    if trials.works and not work.of_kind("package"):
+        # A warm image has them already.
+        work = replace(work, parts=[*work.parts, *trials.works[0].of_kind("package")])
     if asker.reference and asker.reference.left_processes:
         work = replace(work, parts=[*work.parts, Part("service", "that the solution leaves running")])
     if controls.is_solved and not asker.nop.passed and trials.works:

@@ -70,6 +70,11 @@ def steps_of(script: bytes) -> Steps | None:
     )
 
 
+def installs_in(script: bytes) -> list[str]:
+    """Its commands that install packages by name, wherever they stand."""
+    return list(map(syntax.text, _installs(syntax.parse("bash", script))))
+
+
 def _checked(command: str) -> str:
     return f"{{ {command} || {{ : >{FAILED_MARK}; false; }}; }}"
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from benchvet import syntax
 from benchvet.variants.formats.common import commented
 from benchvet.variants.model import Equivalent, Harm, Wrong
 
 
 def _statements(data: bytes) -> list[Node]:
-    return Parser(Language(tree_sitter_bash.language())).parse(data).root_node.named_children
+    return syntax.parse("bash", data).named_children
 
 
 def _name(node: Node) -> str:
-    name = node.child_by_field_name("name") if node.type == "function_definition" else None
-    return (name.text or b"").decode() if name else ""
+    return syntax.text(node.child_by_field_name("name")) if node.type == "function_definition" else ""
 
 
 def definitions(data: bytes) -> list[str]:

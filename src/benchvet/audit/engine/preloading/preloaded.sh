@@ -4,7 +4,7 @@ here=${0%/*}
 folder=/dev/shm/benchvet-$1
 kind=$2
 shift 2
-call="$PWD $* $(export -p)"
+call="$PWD $* $(unset SHLVL && export -p)"
 
 start() {
   export BENCHVET_PRELOAD="$folder"
@@ -23,7 +23,8 @@ if [ ! -d "$folder" ]; then
   { mkdir "$folder" && mkfifo "$folder/ask" "$folder/answer"; } || exec "$@"
   printf %s "$call" >"$folder/call"
   exec 3<>"$folder/ask" 4<>"$folder/answer"
-  start "$@" </dev/null >/dev/null 2>&1 3>&- 4>&- &
+  # A function's redirections would keep a copy of a pipe open.
+  (exec </dev/null >/dev/null 2>&1 3>&- 4>&- && start "$@") &
 elif [ "$call" = "$(cat "$folder/call")" ]; then
   exec 3<>"$folder/ask" 4<>"$folder/answer"
 else
