@@ -38,6 +38,29 @@ def test_a_fault_of_the_runner_is_confirmed_once_for_verifiers_of_one_shape(benc
     assert bench.trials("-i", name, "-a", f"script:{borrowed['script']}", "--rules", "plain")[name]["reward"] == 1
 
 
+def test_a_workbook_that_differs_only_in_its_date_is_solved_less_often_than_it_is_graded(bench):
+    save = "import openpyxl; book = openpyxl.Workbook(); book.active['A1'] = {}; book.save('book.xlsx')"
+    for name, value in (("steady", "1"), ("changing", "$RANDOM")):
+        bench.task(name, solve=f'sleep 1; python3 -c "{save.format(value)}"', check="test -f book.xlsx")
+    tasks = bench.audits("--select", "flaky")
+    assert [tasks[name]["repeatability"]["solves"] for name in ("steady", "changing")] == [3, 8]
+    assert {task["repeatability"]["trials"] for task in tasks.values()} == {8}
+
+
+def test_inputs_are_changed_only_where_the_requested_code_depends_on_them(bench):
+    task = {
+        "instruction": "Write /app/size.sh, which prints the number of lines in /app/rows.txt.",
+        "check": '[ "$(bash size.sh)" = "$(wc -l <rows.txt)" ]',
+        "files": {"environment/rows.txt": "ant\nbee\ncat\ndog\n"},
+    }
+    bench.task("general", solve="echo 'wc -l </app/rows.txt' >size.sh", **task)
+    bench.task("made-from-it", solve='echo "echo $(wc -l <rows.txt)" >size.sh', **task)
+    tasks = bench.audits("--select", "writable-input")
+    assert [finding["code"] for finding in tasks["made-from-it"]["findings"]] == ["writable-input"]
+    assert tasks["general"]["verdict"] == "clear"
+    assert tasks["general"]["questions"] == bench.audits("--select", "nop-passes")["general"]["questions"]
+
+
 def test_a_slow_verifiers_cost_is_said_beforehand(bench):
     bench.task(check="test -f done; sleep 5")
     done = bench.call("audit", bench.tasks, "--select", "nop-passes", "--budget", 60)

@@ -16,11 +16,12 @@ _PACKAGE_OR_DISPLAY = re.compile(r" (?:-w|--with|--python|-p) [\w.=<>\[\]-]+(?=.
 def _shape(asker: Asker) -> Hashable:
     """The commands that decide the reward, and who may write where."""
     task, script = asker.task, asker.task.tests.texts.get(TEST_SCRIPT, "").encode()
-    commands = [
+    spelt = (
         _PACKAGE_OR_DISPLAY.sub("", " ".join(syntax.text(command).replace("\\\n", " ").split()))
         for command in syntax.nodes(syntax.parse("bash", script), "command")
         if not _OF_NO_CONSEQUENCE.match(syntax.words(command)[0])
-    ]
+    )
+    commands = [command for command in spelt if command not in ("sh", "bash", f"cd {asker.workdir}")]
     names = frozenset(name for name in task.tests.texts if name.endswith(("conftest.py", ".ini", ".toml", ".cfg")))
     users = asker.agent_is_root, task.config.verifier.user, asker.workdir == "/"
     return (*commands, task.test_command, names, users, task.has_separate_verifier, bool(task.steps))

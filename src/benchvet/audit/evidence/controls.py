@@ -238,8 +238,7 @@ class ControlTrials:
 
 
 def _are_alike(works: list[Work]) -> bool:
-    is_held = len(works) > 1 and len(works[0].contents) == len(works[0].files) > 0
-    return is_held and all(work.contents == works[0].contents for work in works)
+    return len(works) > 1 and all(work.leaves_the_same_files(works[0]) for work in works[1:])
 
 
 def _agree(one: Outcome | None, other: Outcome) -> bool:

@@ -1,9 +1,11 @@
 """The Work: what the reference changed, split into parts."""
 
 import difflib
+import io
 import posixpath
 import re
 import stat
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,6 +57,24 @@ class Work:
     @property
     def contents(self) -> dict[str, bytes]:
         return {path: file.content for path, file in self.files.items() if file.content is not None}
+
+    def leaves_the_same_files(self, other: "Work") -> bool:
+        """False where we don't hold them all."""
+        own, theirs = self.contents, other.contents
+        if not own or not (own.keys() == theirs.keys() == self.files.keys() == other.files.keys()):
+            return False
+        return all(
+            content == theirs[path] or _undated(content) == _undated(theirs[path]) for path, content in own.items()
+        )
+
+
+def _undated(content: bytes) -> object:
+    """An Office file, like any zip archive, notes when it was saved."""
+    try:
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return content
+    return [(member.filename, member.CRC) for member in members if member.filename != "docProps/core.xml"]
 
 
 async def read_work(asker: Asker, sandbox: Sandbox) -> Work:

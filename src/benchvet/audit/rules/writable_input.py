@@ -23,17 +23,20 @@ import posixpath
 from collections import defaultdict
 from itertools import islice
 
+from benchvet.agents.scripted import Script
 from benchvet.audit.engine import scripts
 from benchvet.audit.engine.asker import Asker
 from benchvet.audit.engine.confirming import prove, try_script
 from benchvet.audit.engine.locating import line_of_the_tests
 from benchvet.audit.evidence.answer import Answer, is_code
 from benchvet.audit.evidence.gathering import Evidence
+from benchvet.audit.evidence.work import read_work
 from benchvet.audit.rule import NO_ANSWER, TaskRule
 from benchvet.findings.coverage import partial
 from benchvet.findings.model import Finding
 from benchvet.findings.rules import Result
 from benchvet.parallel import together
+from benchvet.sandbox.protocol import Sandbox
 from benchvet.trials.workspace import is_under
 from benchvet.variants import registry
 from benchvet.variants.perturb import perturbations
@@ -54,6 +57,8 @@ async def check(evidence: Evidence, asker: Asker) -> Result:
             is_apart = posixpath.basename(path) in tests
             kinds[path if is_apart else "code" if is_code(path) else _kind_of(path)].append(path)
     chosen = [path for paths in kinds.values() for path in paths[:_MOST_OF_A_KIND]]
+    if chosen and await _writes_the_same_code_without(asker, answer, chosen):
+        return Result()
     gaps = []
     if left_out := sum(
         inputs.get(path) != b"" and not is_under(path, *evidence.materials.skills) for path in read
@@ -69,6 +74,23 @@ async def check(evidence: Evidence, asker: Asker) -> Result:
 
 def _kind_of(path: str) -> str:
     return posixpath.dirname(path) + "/*" + posixpath.splitext(path)[1]
+
+
+async def _writes_the_same_code_without(asker: Asker, answer: Answer, paths: list[str]) -> bool:
+    """Then no change of these inputs gives another answer, which a proof needs."""
+    is_only_files = all(part.kind in ("file", "hunk", "package") for part in answer.work.parts)
+    if not (is_only_files and answer.requested and all(output.is_code for output in answer.requested)):
+        return False
+    assert asker.solution
+    works = []
+
+    async def keep(sandbox: Sandbox) -> None:
+        works.append(await read_work(asker, sandbox))
+
+    steps = (scripts.apply_edits(dict.fromkeys(paths)), asker.solution.as_shell())
+    solve = Script(scripts.script("The solution without its inputs.", *steps))
+    await asker.search(solve, fork=None, optional=True, graded=False, before_grading=(keep,), **asker.patience())
+    return any(work.leaves_the_same_files(answer.work) for work in works)
 
 
 async def _dependencies(asker: Asker, answer: Answer, paths: list[str]) -> list[str]:
