@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchvet.api import RunOptions
@@ -53,6 +55,17 @@ def prebuild(tasks, bases, folder):
             settings.replace("[environment]", f'[environment]\ndocker_image = "{images[key]}"')
         )
     return folder
+
+
+def seconds_to_build(base, steps, contexts):
+    """All at once with BuildKit. A new variable keeps an earlier run's layers out."""
+    start = f"FROM {docker_image(base)}\nENV RUN_AT={time.time()}\n"
+    for context in contexts:
+        (context / "Dockerfile").write_text(start + steps)
+    started = time.perf_counter()
+    with ThreadPoolExecutor(len(contexts)) as pool:
+        list(pool.map(partial(docker, "buildx", "build"), contexts))
+    return time.perf_counter() - started
 
 
 def trials_per_second(harbor, tasks, agent, concurrencies, attempts=1):

@@ -130,6 +130,8 @@ def builds(folder, base, **_):
     del os.environ["BENCHVET_CACHE"]
     (one_time, one_disk), (ten_time, ten_disk) = costs
     print(f"Building 10 against building one: {ten_time / one_time:.2f} in time, {ten_disk / one_disk:.2f} the disk")
+    theirs = peer.seconds_to_build(base, install, [task / "environment" for task in tasks.iterdir()])
+    print(f"BuildKit builds the 10 in {theirs:.1f} s; we take {ten_time / theirs:.2f} times that")
 
 
 def bytes_under(folder):

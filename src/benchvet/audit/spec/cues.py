@@ -38,7 +38,8 @@ FREE = Cue(
 )
 PERMISSION = Cue(
     r"\b(?:can|could|need not|needn't|whichever|however you|as you|discretion|judge?ment|taste|prefer\w*|fine|okay"
-    r"|enough|matters?|lenien\w+|fuss\w*|bother|worry|we don't|we do not|we won't|no need|best effort)\b"
+    r"|enough|suffic\w+|will do|matters?|lenien\w+|fuss\w*|bother|worry|we don't|we do not|we won't|no need"
+    r"|best effort)\b"
 )
 """The grammar of leave, whatever is being allowed. It never frees a part, and only casts doubt."""
 ONLY_SOME_ARE_GRADED = Cue(r"\bonly\b[^.\n]*\b(?:is|are|be) (?:checked|graded|scored)")

@@ -24,7 +24,7 @@ _VAGUE = re.compile(
 _SHARE = re.compile(r"(?i)\d ?%|\bper ?cent\b|\b(?:half|third|quarter|tenth|twice|double)\b")
 _ABOUT_ACCURACY = re.compile(
     r"(?i)\b(?:ours|mine|reference|true|correct|right|exact\w*|precis\w+|accura\w+|differ\w*|deviat\w+|off|close"
-    r"|near|wrong|slack|leeway|vary|toleran\w+)\b"
+    r"|near|wrong|slack|leeway|vary|toleran\w+|estimat\w+)\b"
 )
 
 
