@@ -9,6 +9,7 @@ from contextlib import suppress
 import click
 
 from benchvet.cli import authoring_commands, gym_commands, job_commands, reading_commands
+from benchvet.garbage import collect_seldom
 
 _WRONG_CALL, _INTERRUPTED = 2, 130
 
@@ -24,6 +25,7 @@ for command in (*job_commands.COMMANDS, *reading_commands.COMMANDS, *authoring_c
 
 
 def main() -> None:
+    collect_seldom()
     if sys.stdout is None:
         click.echo("Error: standard output is closed", err=True)
         sys.exit(_WRONG_CALL)

@@ -16,6 +16,10 @@ from benchvet.sandbox.native.tools import search_path, tool
 from benchvet.sandbox.protocol import Caching, SandboxError, Work
 
 _STOP_SECONDS = 20
+_WORKER = (
+    "from benchvet.garbage import collect_seldom; collect_seldom(); "
+    "from benchvet.sandbox.native.worker import main; main()"
+)
 
 
 def namespace_command() -> list[str]:
@@ -36,7 +40,7 @@ def host(work: Work, caching: Caching) -> Iterator[Any]:
     """Yield what `work` yields. It must be picklable, and so must they."""
     make_cache()
     # -P keeps the current folder, which may be a task's, off the import path.
-    argv = [*namespace_command(), sys.executable, "-P", "-m", "benchvet.sandbox.native.worker"]
+    argv = [*namespace_command(), sys.executable, "-P", "-c", _WORKER]
     env = os.environ | {"PATH": search_path(), "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with subprocess.Popen(
         argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, start_new_session=True

@@ -54,7 +54,3 @@ def main() -> None:
             asyncio.run(_serve(work, NativeBackend(scratch, caching), results))
         finally:
             _end_own_namespace()
-
-
-if __name__ == "__main__":
-    main()
