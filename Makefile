@@ -2,6 +2,8 @@
 
 BIN := .venv/bin
 JOBS := jobs
+# Tests often wait for a server or a time limit.
+WORKERS := $(shell echo $$((2 * $$(nproc))))
 
 setup:
 	@scripts/setup.sh --no-test-tools
@@ -19,7 +21,7 @@ gym-demo: setup
 test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
 
 quick: test-tools
 	$(BIN)/pytest --quick -n auto
