@@ -1,4 +1,4 @@
-.PHONY: setup test-tools demo gym-demo test quick lint pins
+.PHONY: setup test-tools demo gym-demo test test-all quick lint pins
 
 BIN := .venv/bin
 JOBS := jobs
@@ -21,7 +21,10 @@ gym-demo: setup
 test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
-	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal $(MORE)
+
+test-all: MORE := --all
+test-all: test
 
 quick: test-tools
 	$(BIN)/pytest --quick -n auto

@@ -18,15 +18,24 @@ from support.engine import engine  # noqa: E402
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
+ALWAYS_ON_DOCKER = ("test_docker", "test_sandbox", "test_trials")
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Only the tests that need no sandbox, registry or engine.")
+    parser.addoption("--all", action="store_true", help="The long tests too, and every twin on Docker.")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         items[:] = [item for item in items if not {"bench", "docker"} & set(item.fixturenames)]
+    if not config.getoption("all"):
+        items[:] = [item for item in items if not is_long(item)]
+
+
+def is_long(item):
+    is_on_docker = hasattr(item, "callspec") and item.callspec.params.get("sandbox") == "docker"
+    return item.get_closest_marker("long") or (is_on_docker and item.path.stem not in ALWAYS_ON_DOCKER)
 
 
 def pytest_configure(config):

@@ -109,6 +109,7 @@ def test_freeze_needs_sound_controls_and_check_names_each_change(bench, task):
     assert "solution/merge.py was changed" in bench.json("study", task, status=(2,))["error"]
 
 
+@pytest.mark.long
 def test_a_study_counts_only_valid_runs_repeats_the_others_once_and_resumes(bench, task):
     tries = Shell("python3 merge.py sample.json /tmp/out.json")
     solves = in_turns(Shell(writes(APART)), tries, Say("All done, and it works."))

@@ -91,5 +91,6 @@ def use_a_cluster(bench):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="its namespaces need root")
+@pytest.mark.long
 def test_runs_and_audits_spread_over_nodes_and_outlive_one(bench):
     in_network(None, partial(use_a_cluster, bench))

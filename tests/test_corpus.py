@@ -41,7 +41,7 @@ def test_each_planted_defect_is_proven(bench, code):
     assert len(tasks) == len(planted)
 
 
-@pytest.mark.parametrize("batch", range(BATCHES))
+@pytest.mark.parametrize("batch", [0, 1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, BATCHES))])
 def test_no_check_accuses_a_sound_task(bench, batch):
     """The two that are left out find only faults of the runner."""
     assert_left_alone(audit(bench, SOUND[batch::BATCHES], "--trials", "3", "--ignore", "reward-forgery,test-hijack"))

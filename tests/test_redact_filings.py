@@ -7,6 +7,7 @@ import ssl
 import tomllib
 from pathlib import Path
 
+import pytest
 from support.bench import base_tar, script, verifier
 
 EXAMPLE = Path(__file__).parents[1] / "examples/redact-filings"
@@ -48,6 +49,7 @@ def test_each_hidden_case_quotes_the_policy():
     assert [case["name"] for case in CASES if case["rule"] not in policy] == []
 
 
+@pytest.mark.long
 def test_only_correct_tools_pass(bench):
     """One test, so that the image is built once."""
     bench.env |= {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}

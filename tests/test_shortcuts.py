@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from support.bench import found, summary
 
 from benchvet.jobs.slots import Slots
@@ -61,6 +62,7 @@ def test_inputs_are_changed_only_where_the_requested_code_depends_on_them(bench)
     assert tasks["general"]["questions"] == bench.audits("--select", "nop-passes")["general"]["questions"]
 
 
+@pytest.mark.long
 def test_a_slow_verifiers_cost_is_said_beforehand(bench):
     bench.task(check="test -f done; sleep 5")
     done = bench.call("audit", bench.tasks, "--select", "nop-passes", "--budget", 60)
