@@ -21,9 +21,9 @@ gym-demo: setup
 test: test-tools
 	@echo "The tests use a base image built from this distribution's packages."
 	@scripts/local-base.sh >/dev/null
-	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal $(MORE)
+	$(BIN)/pytest -n $(WORKERS) --maxprocesses 8 --dist worksteal $(TEST_FLAGS)
 
-test-all: MORE := --all
+test-all: TEST_FLAGS := --all
 test-all: test
 
 quick: test-tools
